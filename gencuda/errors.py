@@ -1,0 +1,117 @@
+"""Errors and warnings, and how they point into a manifest."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_EXCERPT_WIDTH = 160
+
+
+class Document:
+    """A manifest's text, kept so that a message can quote it."""
+
+    __slots__ = ("path", "text")
+
+    def __init__(self, path: str, text: str) -> None:
+        self.path = path
+        self.text = text
+
+
+class Position(NamedTuple):
+    """A place in a manifest. Lines and columns count from 1."""
+
+    document: Document
+    line: int
+    column: int
+
+    def __str__(self) -> str:
+        return f"{shown_path(self.document.path)}:{self.line}:{self.column}"
+
+    def excerpt(self) -> str:
+        lines = self.document.text.split("\n", self.line)
+        line = lines[self.line - 1] if self.line <= len(lines) else ""
+        start = max(0, self.column - _EXCERPT_WIDTH // 2)
+        visible = "".join(c if c.isprintable() else " " for c in line[start : start + _EXCERPT_WIDTH])
+        return f"  {visible.rstrip()}\n  {' ' * (self.column - 1 - start)}^"
+
+
+class Text(NamedTuple):
+    """A string and where it was written; no position means a flag, a variable or a default."""
+
+    value: str
+    position: Position | None = None
+
+
+class Notice(NamedTuple):
+    """One message for the user: an error, a warning or a note."""
+
+    level: str
+    message: str
+    position: Position | None = None
+    hint: str = ""
+
+    def __str__(self) -> str:
+        lines = [f"{self.position or 'gencuda'}: {self.level}: {self.message}"]
+        if self.position:
+            lines.append(self.position.excerpt())
+        if self.hint:
+            lines.append(f"hint: {self.hint}")
+        return "\n".join(lines)
+
+
+class Error(Exception):
+    """The base of every failure that gencuda reports."""
+
+    exit_status = 2
+
+    def __init__(
+        self, message: str, position: Position | None = None, hint: str = "", notes: Iterable[Notice] = ()
+    ) -> None:
+        super().__init__(message)
+        self.notices = (Notice("error", message, position, hint), *notes)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.notices))
+
+
+class ManifestError(Error):
+    """A manifest, or a value given for one of its keys, is wrong."""
+
+
+class UsageError(Error):
+    """A command was used wrongly."""
+
+
+class ToolError(Error):
+    """A compiler, library or other tool is missing or unfit."""
+
+
+class BuildError(Error):
+    """A build, link or test failed."""
+
+    exit_status = 1
+
+
+def note(message: str, position: Position | None) -> Notice:
+    return Notice("note", message, position)
+
+
+def shown_path(path: str) -> str:
+    """The path as the user would type it from the current folder."""
+    relative = os.path.relpath(path)
+    return path if relative.startswith("../../..") else relative
+
+
+def suggest(wrong: str, choices: Iterable[str]) -> str:
+    """A hint that names the closest choice, or else the first few."""
+    import difflib
+
+    known = sorted(choices)
+    close = difflib.get_close_matches(wrong.lower()[:100], known, n=1)
+    if close:
+        return f"did you mean '{close[0]}'?"
+    if not known:
+        return ""
+    return "expected one of: " + ", ".join(known[:40]) + (", ..." if len(known) > 40 else "")

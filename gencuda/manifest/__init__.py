@@ -1,0 +1,1 @@
+"""Reads a manifest: YAML with positions, into typed records."""

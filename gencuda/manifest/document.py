@@ -1,0 +1,52 @@
+"""Finds a folder's manifest and decodes it, however an editor saved it."""
+
+from __future__ import annotations
+
+import codecs
+
+from gencuda.errors import Document, ManifestError, Position, shown_path
+from gencuda.watch import Watcher
+
+NAMES = ("gencuda.yaml", "gencuda.yml")
+MAX_BYTES = 16 * 1024 * 1024
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def find_manifest(folder: str, watcher: Watcher) -> str | None:
+    found = [path for name in NAMES if watcher.file(path := f"{folder}/{name}")]
+    if len(found) > 1:
+        raise ManifestError(f"{shown_path(folder)} has both {NAMES[0]} and {NAMES[1]}", hint="keep one of them")
+    return found[0] if found else None
+
+
+def read_document(path: str) -> Document:
+    with open(path, "rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise ManifestError(
+            "the manifest is larger than 16 MB", Position(Document(path, ""), 1, 1), "use globs, or subprojects"
+        )
+    return Document(path, _decode(data).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def _decode(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return data.decode(encoding, "replace")
+    if b"\0" in data[:2]:
+        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
+    return "\n".join(map(_decode_line, data.removeprefix(codecs.BOM_UTF8).split(b"\n")))
+
+
+def _decode_line(line: bytes) -> str:
+    # Line by line, so that one Windows character in a comment does not garble UTF-8 elsewhere.
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        return line.decode("cp1252", "replace")

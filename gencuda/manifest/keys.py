@@ -1,0 +1,236 @@
+"""Every key of a manifest, defined once: where it may stand, its shape and what it means."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+from gencuda.errors import ManifestError, Position, Text, suggest
+from gencuda.manifest.records import (
+    CUDART_KINDS,
+    LANGUAGES,
+    TARGET_TYPES,
+    Block,
+    Option,
+    PackageRequest,
+    TestRequest,
+)
+from gencuda.manifest.shapes import (
+    WORD,
+    WORDS,
+    ArgumentList,
+    Boolean,
+    Choice,
+    Defines,
+    Fields,
+    Key,
+    ListOf,
+    MapOf,
+    ShortOrLong,
+)
+from gencuda.manifest.tree import Node, Scalar
+
+_BOOLEAN = Boolean()
+_ARGUMENTS = ArgumentList()
+
+# What other build tools call our keys.
+_SYNONYMS = {
+    "include_roots": ("include_dirs", "includes", "include", "include_directories", "include_paths"),
+    "arches": ("archs", "arch", "architectures", "cuda_architectures", "gencode"),
+    "sources": ("srcs", "src", "files"),
+    "files": ("sources", "file"),
+    "deps": ("dependencies", "depends", "requires"),
+    "libs": ("libraries", "link_libraries"),
+    "defines": ("definitions", "compile_definitions"),
+    "flags": ("cflags", "cxxflags", "ldflags", "nvcc_flags", "cuda_flags", "copts"),
+    "cuda": ("nvcc",),
+    "link": ("ld", "linker"),
+    "rdc": ("separable_compilation",),
+}
+
+
+def _hint(wrong: str, allowed: Collection[str]) -> str:
+    for key, synonyms in _SYNONYMS.items():
+        if wrong.lower() in synonyms and key in allowed:
+            return f"did you mean '{key}'?"
+    for place, keys in (("on a target", TARGET), ("at the top level", TOP_LEVEL), ("in a source group", GROUP)):
+        if wrong in keys.keys:
+            return f"'{wrong}' is allowed {place}, but not here"
+    return suggest(wrong, allowed)
+
+
+def _make_block(position: Position, keys: dict[str, Position], fields: dict[str, Any]) -> Block:
+    if "if" in fields:
+        fields["if_"] = fields.pop("if")
+    return Block(position, keys, **fields)
+
+
+def _make_when(position: Position, keys: dict[str, Position], fields: dict[str, Any]) -> Block:
+    block = _make_block(position, keys, fields)
+    if not block.if_ and not block.unless:
+        raise ManifestError("a 'when' block needs 'if' or 'unless'", position, "for example, if: {profile: debug}")
+    if any(name.value == "language" for name in (*block.if_, *block.unless)):
+        other = block.find(set(Block._fields) - {*COMPILE_SETTINGS, "when", "unless"})
+        if other:
+            raise ManifestError(f"'{other[0]}' cannot depend on the language: it is not a compile setting", other[1])
+    return block
+
+
+def _block(keys: dict[str, Key], fixed: dict[str, Key] | None = None) -> Fields:
+    """A block with a `when` key, whose blocks hold the same keys, less the `fixed` ones."""
+    conditional = Fields({}, _make_when, _hint)
+    when = {"when": Key(ListOf(conditional), "Blocks that apply only if their condition holds.")}
+    conditional.keys = keys | when | _CONDITIONS
+    return Fields((fixed or {}) | keys | when, _make_block, _hint)
+
+
+def _short_option(default: Text, node: Node) -> Option:
+    return Option(default, isinstance(node, Scalar) and not node.quoted and default.value.lower() in ("true", "false"))
+
+
+def _make_option(position: Position, _: dict[str, Position], fields: dict[str, Any]) -> Option:
+    choices = fields.get("choices", ())
+    if "default" not in fields and not choices:
+        raise ManifestError("an option needs a 'default'", position)
+    default = fields.get("default") or choices[0]
+    is_boolean = not choices and default.value.lower() in ("true", "false")
+    return Option(default, is_boolean, choices, fields.get("help", Text("")).value)
+
+
+def _make_package(position: Position, _: dict[str, Position], fields: dict[str, Any]) -> PackageRequest:
+    if "name" not in fields:
+        raise ManifestError("a package needs a 'name'", position)
+    return PackageRequest(**fields)
+
+
+_CONDITIONS = {
+    "if": Key(MapOf(WORDS), "The block applies if every entry holds; a list value means any of."),
+    "unless": Key(MapOf(WORDS), "The block applies unless every entry holds."),
+}
+
+_FLAGS = Fields(
+    {
+        "cuda": Key(_ARGUMENTS, "To nvcc, as written."),
+        "host": Key(_ARGUMENTS, "To the host compiler: C, C++ and the host side of CUDA."),
+        "cxx": Key(_ARGUMENTS, "For C++ sources."),
+        "c": Key(_ARGUMENTS, "For C sources."),
+        "asm": Key(_ARGUMENTS, "For .s and .S sources."),
+        "nasm": Key(_ARGUMENTS, "For NASM sources."),
+        "ptxas": Key(_ARGUMENTS, "To ptxas."),
+        "device_link": Key(_ARGUMENTS, "To nvcc, for the device link."),
+        "link": Key(_ARGUMENTS, "For the host compiler's link line."),
+    },
+    lambda _position, _keys, fields: fields,
+    _hint,
+)
+
+_OPTION = Fields(
+    {
+        "default": Key(WORD, "The value when -D gives none."),
+        "choices": Key(WORDS, "The values allowed."),
+        "help": Key(WORD, "What the option is for."),
+    },
+    _make_option,
+)
+
+_PACKAGE = Fields(
+    {
+        "name": Key(WORD, "A pkg-config name, openmp, threads or mpi."),
+        "version": Key(WORD, "A version range, such as '>=1.2'."),
+        "optional": Key(_BOOLEAN, "Go on without the package if it is missing."),
+    },
+    _make_package,
+)
+
+_TEST = Fields(
+    {
+        "args": Key(_ARGUMENTS, "The test's arguments."),
+        "env": Key(MapOf(WORD), "Environment variables for the test."),
+        "gpu": Key(_BOOLEAN, "Skip the test where there is no GPU."),
+        "timeout": Key(WORD, "Seconds after which the test fails."),
+    },
+    lambda _position, _keys, fields: TestRequest(**fields),
+)
+
+_USAGE = {
+    "include_roots": Key(WORDS, "Folders searched for headers; globs work."),
+    "system_include_roots": Key(WORDS, "Like include_roots, with their warnings silenced."),
+    "defines": Key(Defines(), "Macros: a mapping, or a list of NAME[=VALUE]."),
+    "flags": Key(_FLAGS, "Arguments for each tool."),
+}
+COMPILE_SETTINGS = _USAGE | {
+    "undefines": Key(WORDS, "Macros to undefine."),
+    "std": Key(WORD, "The C++ standard, for C++ and CUDA; 17 by default."),
+    "c_std": Key(WORD, "The C standard."),
+    "rdc": Key(_BOOLEAN, "Compile relocatable device code."),
+    "pool": Key(WORD, "The pool that limits how many of these jobs run at once."),
+}
+_LIBRARIES = {
+    "libs": Key(WORDS, "Libraries to link: a name, a path, or cuda::NAME."),
+    "lib_dirs": Key(WORDS, "Folders searched for libs."),
+    "packages": Key(
+        ListOf(ShortOrLong(WORD, _PACKAGE, lambda name, _: PackageRequest(name))),
+        "pkg-config names, openmp, threads or mpi.",
+    ),
+}
+_SETTINGS = {
+    **COMPILE_SETTINGS,
+    **_LIBRARIES,
+    "cudart": Key(Choice(CUDART_KINDS), "How the CUDA runtime is linked; static by default."),
+    "lto": Key(_BOOLEAN, "Optimise device code at link time; implies rdc."),
+    "strip": Key(_BOOLEAN, "Strip symbols when linking."),
+}
+_ARCHES = {
+    "arches": Key(WORDS, "The GPU architectures to build for: auto, native, major, all, all-major or a list."),
+    "ptx": Key(WORDS, "Which PTX to embed: forward, none or a list."),
+}
+_MATRIX = {"matrix": Key(MapOf(WORDS), "Build once for each combination of these values.")}
+_DEPS = {"deps": Key(WORDS, "Labels of the targets that this one uses.")}
+
+GROUP = _block(
+    {
+        "files": Key(WORDS, "The group's sources; globs work."),
+        "language": Key(Choice(LANGUAGES), "Compile the files as this language, whatever their extension."),
+        **_ARCHES,
+        **_MATRIX,
+        **COMPILE_SETTINGS,
+    }
+)
+
+TARGET_ONLY = {
+    "type": Key(Choice(TARGET_TYPES), "What to build; executable by default."),
+    "sources": Key(ListOf(ShortOrLong(WORD, GROUP)), "Files, globs and source groups."),
+    "exclude": Key(WORDS, "Patterns to leave out of this block's sources."),
+    **_DEPS,
+    "public": Key(Fields(_USAGE | _LIBRARIES | _DEPS, _make_block, _hint), "Settings for this target and its users."),
+    **_MATRIX,
+    "output": Key(WORD, "The artifact's file name."),
+    "soversion": Key(WORD, "The version in a shared library's soname."),
+    "device_link": Key(_BOOLEAN, "Put the device link into this archive, for another linker."),
+    "data": Key(WORDS, "Files, or $(target.LABEL), to copy beside the artifact."),
+    "test": Key(ShortOrLong(_BOOLEAN, _TEST, lambda enabled, _: TestRequest(enabled)), "Run by `gencuda test`."),
+    "install": Key(_BOOLEAN, "Copied by `gencuda install`."),
+    "enabled": Key(_BOOLEAN, "False leaves the target out."),
+    "command": Key(_ARGUMENTS, "The command of a generated target."),
+    "inputs": Key(WORDS, "The files that the command reads."),
+    "outputs": Key(WORDS, "The files that the command writes, below $(out_dir)."),
+}
+TARGET = _block(TARGET_ONLY | _ARCHES | _SETTINGS)
+
+TOP_LEVEL = _block(
+    {
+        "subprojects": Key(WORDS, "Folders with manifests of their own; globs work."),
+        "targets": Key(MapOf(TARGET), "The targets, by name."),
+        "profiles": Key(MapOf(_block(_SETTINGS)), "Settings chosen with --profile, by name."),
+        "pools": Key(MapOf(WORD), "How many jobs each pool runs at once, by name."),
+        **TARGET_ONLY,
+        **_ARCHES,
+        **_SETTINGS,
+    },
+    fixed={
+        "format": Key(Choice(("1",)), "The version of the manifest format."),
+        "name": Key(WORD, "The project's name; its folder's by default."),
+        "version": Key(WORD, "The project's version."),
+        "options": Key(MapOf(ShortOrLong(WORD, _OPTION, _short_option)), "Values that -D can set, by name."),
+    },
+)

@@ -1,0 +1,1 @@
+"""Built device code: reads it out of files."""

@@ -1,0 +1,96 @@
+"""Reads the little of 64-bit ELF files and `ar` archives that gencuda needs."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+ELF_MAGIC = b"\x7fELF"
+ARCHIVE_MAGIC = b"!<arch>\n"
+
+NEEDED, SONAME, RPATH, RUNPATH = 1, 14, 15, 29
+
+_SECTION = struct.Struct("<IIQQQQIIQQ")
+_DYNAMIC = struct.Struct("<QQ")
+_EXTENDED_INDEX = 0xFFFF
+_MEMBER_HEADER_SIZE = 60
+
+
+class DamagedError(Exception):
+    """The bytes are not what their magic number promised."""
+
+
+class Section(NamedTuple):
+    offset: int
+    size: int
+
+
+class DynamicString(NamedTuple):
+    tag: int
+    text: bytes
+    entry_offset: int
+    """Where in the file the string's index is kept."""
+
+
+def unpack(layout: struct.Struct, data: memoryview, offset: int) -> tuple[int, ...]:
+    if offset + layout.size > len(data):
+        raise DamagedError("it ends too early")
+    return layout.unpack_from(data, offset)
+
+
+def _string(table: bytes, index: int) -> bytes:
+    return table[index : table.find(b"\0", index)]
+
+
+def sections(data: memoryview) -> dict[str, Section]:
+    if data[:6] != ELF_MAGIC + b"\x02\x01":
+        raise DamagedError("it is not a 64-bit little-endian ELF file")
+    table, entry_size, count, names_index = unpack(struct.Struct("<Q10xHHH"), data, 0x28)
+    if not table:
+        return {}
+    first = unpack(_SECTION, data, table)
+    # With very many sections, the first one holds the numbers that the file header cannot.
+    count = count or first[5]
+    names_index = first[6] if names_index == _EXTENDED_INDEX else names_index
+    if entry_size != _SECTION.size or names_index >= count:
+        raise DamagedError("its section table makes no sense")
+    headers = [unpack(_SECTION, data, table + index * entry_size) for index in range(count)]
+    names = bytes(contents(data, Section(*headers[names_index][4:6])))
+    return {_string(names, header[0]).decode(errors="replace"): Section(*header[4:6]) for header in headers}
+
+
+def contents(data: memoryview, section: Section) -> memoryview:
+    if section.offset + section.size > len(data):
+        raise DamagedError("it ends too early")
+    return data[section.offset : section.offset + section.size]
+
+
+def dynamic_strings(data: memoryview) -> list[DynamicString]:
+    found = sections(data)
+    if ".dynamic" not in found or ".dynstr" not in found:
+        return []
+    strings, table = bytes(contents(data, found[".dynstr"])), found[".dynamic"]
+    entries = []
+    for offset in range(table.offset, table.offset + table.size, _DYNAMIC.size):
+        tag, index = unpack(_DYNAMIC, data, offset)
+        if tag in (NEEDED, SONAME, RPATH, RUNPATH):
+            entries.append(DynamicString(tag, _string(strings, index), offset + 8))
+    return entries
+
+
+def archive_members(data: memoryview) -> Iterator[tuple[str, memoryview]]:
+    offset, long_names = len(ARCHIVE_MAGIC), b""
+    while offset + _MEMBER_HEADER_SIZE <= len(data):
+        header = bytes(data[offset : offset + _MEMBER_HEADER_SIZE])
+        name, size = header[:16].rstrip(), header[48:58].strip()
+        if not size.isdigit():
+            raise DamagedError("a member's header makes no sense")
+        member = contents(data, Section(offset + _MEMBER_HEADER_SIZE, int(size)))
+        offset += _MEMBER_HEADER_SIZE + len(member) + len(member) % 2
+        if name == b"//":
+            long_names = bytes(member)
+        elif name not in (b"/", b"/SYM64/"):
+            if name[:1] == b"/" and name[1:].isdigit():
+                name = long_names[int(name[1:]) :].partition(b"\n")[0]
+            yield name.removesuffix(b"/").decode(errors="replace"), member

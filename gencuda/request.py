@@ -1,0 +1,32 @@
+"""What a configure is asked to do: the flags of `gencuda configure`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+
+class Request(NamedTuple):
+    """None means that the flag was not given."""
+
+    arches: str | None = None
+    ptx: str | None = None
+    strict_arches: bool = False
+    profile: str | None = None
+    options: Mapping[str, str] = MappingProxyType({})
+    nvcc: str | None = None
+    host_compiler: str | None = None
+
+    def updated(self, newer: Request) -> Request:
+        given: dict[str, Any] = {name: value for name, value in newer._asdict().items() if value}
+        return self._replace(**given)._replace(options={**self.options, **newer.options})
+
+    def with_absolute_paths(self) -> Request:
+        """A tool's path must still hold when Ninja regenerates from another folder."""
+
+        def absolute(tool: str | None) -> str | None:
+            return os.path.abspath(os.path.expanduser(tool)) if tool and "/" in tool else tool
+
+        return self._replace(nvcc=absolute(self.nvcc), host_compiler=absolute(self.host_compiler))

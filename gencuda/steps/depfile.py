@@ -1,0 +1,46 @@
+"""Rewrites nvcc's depfile so that Ninja can read it: `depfile.py OUTPUT`, for OUTPUT.d.
+
+nvcc escapes only spaces, and lists any file that a `#line` names, so Ninja would rebuild for ever.
+"""
+
+import os
+import sys
+
+UNREADABLE = frozenset("'\"&;*?<>|^`\\\t\n")
+"""Characters that no escape gets past Ninja 1.11's depfile reader."""
+
+
+def read_nvcc_depfile(path: str) -> list[str]:
+    with open(path, "rb") as file:
+        lines = os.fsdecode(file.read()).partition(" : ")[2].split("\n")
+    names = (line.removesuffix(" \\").strip().replace("\\ ", " ") for line in lines)
+    return [name for name in names if name and os.path.exists(name)]
+
+
+def format_depfile(output: str, paths: list[str]) -> str:
+    escaped = [path.replace("$", "$$").replace("#", "\\#").replace(" ", "\\ ") for path in (output, *paths)]
+    return " \\\n  ".join([f"{escaped[0]}:", *escaped[1:]]) + "\n"
+
+
+def make_alias(path: str, alias: str) -> str:
+    """A symlink through which Ninja can watch a path that it cannot read."""
+    folder = os.path.dirname(alias)
+    os.makedirs(folder, exist_ok=True)
+    if os.path.lexists(alias):
+        os.remove(alias)
+    os.symlink(path if os.path.isabs(path) else os.path.relpath(path, os.path.realpath(folder)), alias)
+    return alias
+
+
+def write_depfile(output: str, paths: list[str]) -> None:
+    names: list[str] = []
+    for path in paths:
+        if "/../" in path and not os.path.exists(os.path.normpath(path)):
+            path = os.path.realpath(path)  # Ninja would drop `link/..` without following the link.
+        names.append(path if UNREADABLE.isdisjoint(path) else make_alias(path, f"{output}.headers/{len(names)}"))
+    with open(f"{output}.d", "wb") as file:
+        file.write(os.fsencode(format_depfile(output, names)))
+
+
+if __name__ == "__main__":
+    write_depfile(sys.argv[1], read_nvcc_depfile(f"{sys.argv[1]}.d"))

@@ -1,0 +1,50 @@
+"""Runs a generated target's command: `generate.py FOLDER OUT_DIR OUTPUT... -- COMMAND...`.
+
+The command starts with an empty OUT_DIR, so nothing from an earlier run survives. An output whose
+bytes did not change keeps its time, so that Ninja does not rebuild its users.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+
+
+def _state(path: str) -> tuple[bytes, int] | None:
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        return file.read(), os.stat(path).st_mtime_ns
+
+
+def _run(command: list[str], folder: str, outputs: list[str]) -> str:
+    """Returns what went wrong, if anything."""
+    try:
+        status = subprocess.call(command, cwd=folder)
+    except OSError as error:
+        return f"cannot run {command[0]}: {error.strerror}"
+    if status:
+        return f"{command[0]} exited with status {status}"
+    missing = [output for output in outputs if not os.path.isfile(output)]
+    return f"the command did not write {', '.join(missing)}" if missing else ""
+
+
+def main(arguments: list[str]) -> int:
+    divider = arguments.index("--")
+    (folder, out_dir, *outputs), command = arguments[:divider], arguments[divider + 1 :]
+    before = {output: _state(output) for output in outputs}
+    shutil.rmtree(out_dir, ignore_errors=True)
+    for output in outputs:
+        os.makedirs(os.path.dirname(output), exist_ok=True)
+    if problem := _run(command, folder, outputs):
+        shutil.rmtree(out_dir, ignore_errors=True)
+        print(f"gencuda: error: {problem}", file=sys.stderr)
+        return 1
+    for output, old in before.items():
+        new = _state(output)
+        os.utime(output, ns=(old[1], old[1])) if old and new and old[0] == new[0] else os.utime(output)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Finds and probes compilers and packages, and knows how each tool spells an argument."""

@@ -1,0 +1,102 @@
+"""The environment, tools and GPUs that a configure sees: observed once, then replayed from the record."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gencuda.errors import ToolError
+from gencuda.watch import Watcher
+
+SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "NASMENV")
+"""Compilers read these by themselves, so a build sets them as configure found them."""
+
+NVCC_VARIABLES = (
+    *("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"),
+    *("INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES", "CUDAFE_FLAGS", "PTXAS_FLAGS"),
+)
+"""nvcc reads these by itself, unseen by Ninja, so a build unsets them. The first three become arguments."""
+
+_PROBE_SECONDS = 60
+
+
+class Observations(NamedTuple):
+    """An unset variable is recorded as None, and `gpus` is None until something asks."""
+
+    environment: dict[str, str | None]
+    tools: dict[str, str]
+    gpus: list[int] | None
+
+
+class Machine:
+    def __init__(self, watcher: Watcher, recorded: Observations | None = None) -> None:
+        self.watcher = watcher
+        self._environment = dict(recorded.environment) if recorded else {}
+        self._recorded_tools = recorded.tools if recorded else {}
+        self._tools: dict[str, str] = {}
+        self.recorded_gpus = recorded.gpus if recorded else None
+
+    def observations(self) -> Observations:
+        return Observations(dict(sorted(self._environment.items())), self._tools, self.recorded_gpus)
+
+    def getenv(self, name: str) -> str | None:
+        """The variable's recorded value; an empty one counts as unset."""
+        if name not in self._environment:
+            self._environment[name] = os.environ.get(name) or None
+        return self._environment[name]
+
+    def which(self, name: str, fallbacks: Sequence[str] = ()) -> str | None:
+        """A program by path, or by name: where it was last found, else on PATH, else among the fallbacks."""
+        if os.path.isabs(name):
+            return name if _is_program(name) else None
+        found = self._recorded_tools.get(name)
+        if found and not _is_program(found):
+            raise ToolError(f"{found}, which this build was configured with, is gone", hint="run `gencuda configure`")
+        found = found or shutil.which(name, path=self.getenv("PATH")) or next(filter(_is_program, fallbacks), None)
+        if found:
+            found = self._tools[name] = os.path.abspath(found)
+        return found
+
+    def start(self, argv: Sequence[str], variables: Sequence[str] = ()) -> Probe:
+        """Starts a tool in the recorded environment, so that several can answer at once."""
+        environment = {name: value for name, value in os.environ.items() if name not in NVCC_VARIABLES}
+        for name in ("PATH", *SEARCH_VARIABLES, *variables):
+            environment.pop(name, None)
+            if value := self.getenv(name):
+                environment[name] = value
+        return Probe(argv, environment | {"LC_ALL": "C"})
+
+    def run(self, argv: Sequence[str], variables: Sequence[str] = ()) -> Answer:
+        return self.start(argv, variables).answer()
+
+
+class Answer(NamedTuple):
+    ok: bool
+    stdout: str
+    stderr: str
+
+
+class Probe:
+    def __init__(self, argv: Sequence[str], environment: dict[str, str]) -> None:
+        self._program = argv[0]
+        try:
+            self._process = subprocess.Popen(
+                argv, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+            )
+        except OSError as error:
+            raise ToolError(f"cannot run {argv[0]}: {error.strerror}") from None
+
+    def answer(self) -> Answer:
+        try:
+            stdout, stderr = self._process.communicate(timeout=_PROBE_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            raise ToolError(f"{self._program} gave no answer in {_PROBE_SECONDS} seconds") from None
+        return Answer(self._process.returncode == 0, os.fsdecode(stdout), os.fsdecode(stderr))
+
+
+def _is_program(path: str) -> bool:
+    return os.path.isfile(path) and os.access(path, os.X_OK)

@@ -1,0 +1,76 @@
+"""The tools that build a target, each looked for only when something needs it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from gencuda.errors import Notice, Position, Text, ToolError
+from gencuda.request import Request
+from gencuda.toolchain.arches import ArchModel, Selection
+from gencuda.toolchain.compilers import Compilers
+from gencuda.toolchain.gpus import gpus
+from gencuda.toolchain.libraries import CudaLibraries
+from gencuda.toolchain.machine import Machine
+from gencuda.toolchain.nvcc_environment import read_nvcc_environment
+from gencuda.toolchain.packages import Missing, Package, find_package
+from gencuda.toolchain.toolkit import HOW_TO_GET_NVCC, Toolkit, dry_run_arguments, find_nvcc, probe_toolkit
+
+
+class Toolchain:
+    def __init__(self, machine: Machine, request: Request, report: Callable[[Notice], None]) -> None:
+        self._machine = machine
+        self._request = request
+        self._report = report
+        self._packages: dict[str, Package | Missing] = {}
+        self._selections: dict[tuple[Sequence[Text], Sequence[Text]], Selection] = {}
+        self.nvcc_environment = read_nvcc_environment(machine)
+        self.compilers = Compilers(machine, request.host_compiler, self.nvcc_environment.host_compiler)
+
+    @cached_property
+    def toolkit(self) -> Toolkit | None:
+        nvcc = find_nvcc(self._machine, self._request.nvcc)
+        return probe_toolkit(self._machine, nvcc, self.compilers) if nvcc else None
+
+    def require_toolkit(self, needed_at: Position | None = None) -> Toolkit:
+        if not self.toolkit:
+            raise ToolError("this needs CUDA, and no nvcc was found", needed_at, HOW_TO_GET_NVCC)
+        return self.toolkit
+
+    def check_host_compiler(self, nvcc_flags: Sequence[str]) -> None:
+        toolkit = self.require_toolkit()
+        flags = (*nvcc_flags, *self.nvcc_environment.prepend, *self.nvcc_environment.append)
+        if toolkit.host_compiler_objection and not any(flag.endswith("-allow-unsupported-compiler") for flag in flags):
+            raise ToolError(
+                f"CUDA {toolkit.version} does not support {self.compilers.description} "
+                f"({self.compilers.cxx.path}): {toolkit.host_compiler_objection}",
+                hint="pass --host-compiler, or take the risk with flags: {cuda: [-allow-unsupported-compiler]}",
+            )
+
+    @cached_property
+    def cuda_libraries(self) -> CudaLibraries:
+        return CudaLibraries(self._machine.watcher, self.require_toolkit())
+
+    def package(self, name: str) -> Package | Missing:
+        if name not in self._packages:
+            self._packages[name] = find_package(self._machine, self.compilers, name)
+        return self._packages[name]
+
+    def select_arches(self, arches: tuple[Text, ...], ptx: tuple[Text, ...]) -> Selection:
+        if (arches, ptx) not in self._selections:
+            toolkit = self.require_toolkit()
+            model = ArchModel(
+                toolkit.version,
+                toolkit.arches,
+                lambda: gpus(self._machine),
+                self._nvcc_meaning,
+                self._request.strict_arches,
+                self._report,
+            )
+            self._selections[arches, ptx] = model.select(arches, ptx)
+        return self._selections[arches, ptx]
+
+    def _nvcc_meaning(self, keyword: str) -> list[int]:
+        command = [self.require_toolkit().nvcc.path, f"-arch={keyword}", *dry_run_arguments(self.compilers.cxx.path)]
+        return [int(number) for number in re.findall(r"ptxas .*-arch=sm_([0-9]+)", self._machine.run(command).stderr)]

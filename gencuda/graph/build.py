@@ -1,0 +1,110 @@
+"""Assembles the graph of a resolved project."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+
+from gencuda.errors import ManifestError, note
+from gencuda.graph.compiles import Compiles
+from gencuda.graph.links import SYMLINK, link_edges
+from gencuda.graph.paths import Paths
+from gencuda.graph.records import FLAGS, INPUTS, OUTPUT, Argv, Command, Edge, Graph, Rule, Section
+from gencuda.graph.steps import step
+from gencuda.layout import Layout
+from gencuda.resolve.records import DriverStub, Generator, Project, Target
+from gencuda.toolchain import spelling
+
+_COPY = Rule("copy", "COPY", (("cp", "-f", INPUTS, OUTPUT),))
+
+
+def build_graph(project: Project, layout: Layout) -> Graph:
+    names = _names(project)
+    paths = Paths(layout, project.root, {"all", *(name for own in names.values() for name in own)})
+    compiler = Compiles(paths)
+    sections = [_driver_stub(project, project.driver_stub, paths)] if project.driver_stub else []
+    compiles: list[Edge] = []
+    copied: set[tuple[str, str]] = set()
+    for target in project.targets:
+        edges = list(compiler.edges(target))
+        compiles += edges
+        if target.link:
+            edges += link_edges(target, target.link, paths, project.lto_nvcc)
+        if target.generator:
+            edges.append(_generate(target, target.generator, paths))
+        edges += _copies(target, paths, copied)
+        files = (*target.artifacts, *filter(None, [target.symlink]), *(copy.destination for copy in target.data))
+        title = f"{target.label}: {target.type.replace('_', ' ')}"
+        sections.append(Section(title, edges, names[target.label], paths.files(files) + target.deps))
+    _check_outputs(sections)
+    defaults = tuple(target.label for target in project.targets)
+    if not any("all" in own for own in names.values()):
+        sections.append(Section("everything", [], ("all",), defaults))
+        defaults = ("all",)
+    return Graph(sections, compiles, defaults, project.pools, project.environment)
+
+
+def _names(project: Project) -> dict[str, Argv]:
+    """Each target's label, and its bare name too where that is unambiguous or the target is local."""
+    counts = Counter(target.name for target in project.targets)
+    labels = {target.label for target in project.targets}
+    names = {}
+    for target in project.targets:
+        if target.name == "build.ninja":
+            raise ManifestError("'build.ninja' cannot be a target's name", target.position)
+        bare = target.name not in labels and (counts[target.name] == 1 or target.folder == project.folder)
+        names[target.label] = (target.label, *[target.name] * bare)
+    return names
+
+
+def _generate(target: Target, generator: Generator, paths: Paths) -> Edge:
+    outputs = paths.files(target.artifacts)
+    return Edge(
+        Rule("generate", "GENERATE", (step("generate", FLAGS),), may_keep_outputs=True),
+        outputs,
+        paths.files(generator.inputs),
+        (paths.folder(generator.folder), paths.folder(generator.out_dir), *outputs, "--", *generator.command),
+        order_only=target.deps,
+        pool=target.pool,
+        position=target.position,
+    )
+
+
+def _copies(target: Target, paths: Paths, done: set[tuple[str, str]]) -> Iterator[Edge]:
+    for source, destination, position in target.data:
+        if source != destination and (source, destination) not in done:
+            done.add((source, destination))
+            yield Edge(_COPY, (paths.file(destination, position),), (paths.file(source, position),), position=position)
+
+
+def _driver_stub(project: Project, stub: DriverStub, paths: Paths) -> Section:
+    """Under the driver's own name, which is what the linker looks for when a library needs it."""
+    output = paths.file(stub.path)
+    if stub.toolkit_stub:
+        edge = Edge(SYMLINK, (output,), (paths.file(stub.toolkit_stub),), (stub.toolkit_stub,))
+    else:
+        compiler = project.toolchain.compilers.c
+        soname = spelling.linker_options("-soname", os.path.basename(stub.path))
+        command: Command = (compiler.path, "-shared", "-fPIC", *soname, "-x", "c", INPUTS, "-o", OUTPUT)
+        edge = Edge(
+            Rule("driver_stub", "STUB", (command,), compiler.fingerprint), (output,), (paths.file(stub.source),)
+        )
+    return Section("a stand-in for the CUDA driver, to link against", [edge])
+
+
+def _check_outputs(sections: list[Section]) -> None:
+    makers: dict[str, Edge] = {}
+    for section in sections:
+        for edge in section.edges:
+            for output in edge.outputs:
+                if (first := makers.setdefault(output, edge)) is not edge:
+                    other = note("the other is here", first.position)
+                    raise ManifestError(f"two things would both write {output}", edge.position, notes=[other])
+    folders = {output.rpartition("/")[0]: edge for output, edge in makers.items()}
+    for folder, edge in folders.items():
+        while folder:
+            if folder in makers:
+                other = note("the file comes from here", makers[folder].position)
+                raise ManifestError(f"{folder} would be both a file and a folder", edge.position, notes=[other])
+            folder = folder.rpartition("/")[0]

@@ -1,0 +1,116 @@
+"""The edges that compile sources: one per translation unit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gencuda.graph.paths import Paths
+from gencuda.graph.records import DEPFILE, FLAGS, INPUTS, OUTPUT, Argv, Command, Edge, Rule, Slot
+from gencuda.graph.steps import step
+from gencuda.manifest.records import Texts
+from gencuda.resolve.records import Compile, Source, Target
+from gencuda.toolchain import spelling
+from gencuda.toolchain.toolchain import Toolchain
+
+_TAIL = ("-c", INPUTS, "-o", OUTPUT)
+_DEPFILE_FLAGS = ("-MD", "-MF", DEPFILE)  # Not -MMD, which drops headers found through -isystem.
+
+
+def nvcc_command(toolchain: Toolchain, nvcc: str, *arguments: str | Slot) -> Command:
+    """The seed and the intermediates' fixed names make the output reproducible."""
+    seed = [Slot("out", prefix="--frandom-seed=")] * toolchain.require_toolkit().has_random_seed
+    extra = toolchain.nvcc_environment
+    host = toolchain.compilers.cxx.path
+    return (nvcc, *extra.prepend, "-ccbin", host, FLAGS, *seed, "--objdir-as-tempdir", *arguments, *extra.append)
+
+
+def _rule(toolchain: Toolchain, language: str) -> Rule:
+    compilers = toolchain.compilers
+    if language == "cuda":
+        tool = toolchain.require_toolkit().nvcc
+        commands = (nvcc_command(toolchain, tool.path, *_DEPFILE_FLAGS, *_TAIL), step("depfile", OUTPUT))
+        return Rule("nvcc", "NVCC", commands, tool.fingerprint, has_depfile=True)
+    if language == "nasm":
+        tool = compilers.nasm
+        # A second run for the depfile, because some versions list no includes while they assemble.
+        commands = (
+            (tool.path, FLAGS, INPUTS, "-o", OUTPUT),
+            (tool.path, FLAGS, "-w-all", "-M", "-MF", DEPFILE, "-MQ", OUTPUT, INPUTS),
+        )
+        return Rule("nasm", "NASM", commands, tool.fingerprint, has_depfile=True)
+    tool = compilers.cxx if language == "cxx" else compilers.c
+    name = {"cxx": "cxx", "c": "cc", "asm": "asm"}[language]
+    return Rule(name, name.upper(), ((tool.path, FLAGS, *_DEPFILE_FLAGS, *_TAIL),), tool.fingerprint, has_depfile=True)
+
+
+def _values(texts: Texts) -> list[str]:
+    return [text.value for text in texts]
+
+
+class Compiles:
+    def __init__(self, paths: Paths) -> None:
+        self._paths = paths
+        self._rules: dict[tuple[Toolchain, str], Rule] = {}
+
+    def rule(self, toolchain: Toolchain, language: str) -> Rule:
+        if (toolchain, language) not in self._rules:
+            self._rules[toolchain, language] = _rule(toolchain, language)
+        return self._rules[toolchain, language]
+
+    def edges(self, target: Target) -> Iterator[Edge]:
+        paths = self._paths
+        # Order only: the depfile says which generated headers a source really reads.
+        generated = paths.files(target.generated_inputs)
+        shared: dict[tuple[int, str], Argv] = {}
+        for source in target.sources:
+            key = (id(source.settings), _dialect(source))
+            if key not in shared:
+                shared[key] = self._flags(source.settings, key[1])
+            yield Edge(
+                self.rule(target.toolchain, source.settings.language),
+                (paths.source(source.object, source.position),),
+                (paths.source(source.path, source.position),),
+                shared[key],
+                order_only=generated,
+                pool=source.settings.pool,
+                position=source.position,
+            )
+
+    def _flags(self, settings: Compile, dialect: str) -> Argv:
+        roots, system_roots = (
+            [self._paths.include_root(root.value, root.position) for root in written]
+            for written in (settings.include_roots, settings.system_include_roots)
+        )
+        defines = _values(settings.defines)
+        undefines = [f"-U{name}" for name in _values(settings.undefines)]
+        own = _values(settings.flags[settings.language])
+        std = [f"-std={settings.std}"] * bool(settings.std)
+        if settings.language == "cuda":
+            return (
+                *("-x", dialect) * bool(dialect),
+                *(std if not any(flag.startswith(("-std", "--std")) for flag in own) else ()),
+                *spelling.gencode(settings.code, lto=settings.lto),
+                *["-rdc=true"] * settings.rdc,
+                *spelling.nvcc_includes(roots, system_roots),
+                *map(spelling.nvcc_define, defines),
+                *undefines,
+                *spelling.nvcc_forward("-Xcompiler", _values(settings.flags["host"])),
+                *spelling.nvcc_forward("-Xptxas", _values(settings.flags["ptxas"])),
+                *own,
+            )
+        macros = [*(f"-D{define}" for define in defines), *undefines]
+        if settings.language == "nasm":
+            return ("-f", "elf64", *(f"-I{root}/" for root in (*roots, *system_roots)), *macros, *own)
+        return (*("-x", dialect) * bool(dialect), *std, *spelling.include_arguments(roots, system_roots), *macros, *own)
+
+
+def _dialect(source: Source) -> str:
+    """What to pass as `-x`; nothing where the compiler would go by the extension anyway."""
+    language, path = source.settings.language, source.path
+    if language == "cuda":
+        return "" if path.endswith(".cu") else "cu"
+    if language == "cxx":
+        return "" if path.endswith((".cpp", ".cc", ".cxx")) else "c++"
+    if language == "asm":
+        return "assembler" if path.endswith(".s") else "assembler-with-cpp"
+    return "c" if language == "c" else ""

@@ -1,0 +1,60 @@
+"""Spells paths as commands see them, and refuses those that Ninja or nvcc cannot handle."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Iterable
+
+from gencuda.errors import ManifestError, Position
+from gencuda.layout import Layout
+
+_UNFIT_FOR_NINJA = re.compile(r"[\n\r|]")
+_UNFIT_FOR_COMPILERS = re.compile(r"""[\x00-\x1f$`"'&;*?<>|^\\]|^[-@]""")
+"""nvcc hands paths to a shell, and Ninja cannot read most of these back from a depfile."""
+
+
+class Paths:
+    def __init__(self, layout: Layout, root: str, target_names: Collection[str]) -> None:
+        self.layout = layout
+        self._work = os.path.join(layout.work, "")
+        self._ours = (os.path.join(root, ""), os.path.join(layout.build, ""))
+        self._target_names = target_names
+        self._folders: dict[str, str] = {}
+
+    def _spell(self, path: str) -> str:
+        """Relative within the project, which keeps an awkward checkout name out of every command."""
+        if path.startswith(self._work):
+            return path[len(self._work) :]
+        folder, name = os.path.split(path)
+        if folder not in self._folders:
+            outside = not f"{folder}/".startswith(self._ours) and not _UNFIT_FOR_COMPILERS.search(folder)
+            self._folders[folder] = folder if outside else os.path.relpath(folder, self._work)
+        return os.path.join(self._folders[folder], name)
+
+    def folder(self, path: str) -> str:
+        return os.path.dirname(self._spell(os.path.join(path, "_"))) or "."
+
+    def file(self, path: str, position: Position | None = None) -> str:
+        spelled = self._spell(path)
+        if spelled in self._target_names or spelled.startswith(("-", "@")):
+            spelled = path  # Ninja would take it for the target, or a tool for an option.
+        return _checked(spelled, _UNFIT_FOR_NINJA, "Ninja cannot represent", position)
+
+    def files(self, paths: Iterable[str]) -> tuple[str, ...]:
+        return tuple(map(self.file, paths))
+
+    def source(self, path: str, position: Position | None) -> str:
+        return _checked(self.file(path, position), _UNFIT_FOR_COMPILERS, "Ninja cannot track", position)
+
+    def include_root(self, path: str, position: Position | None) -> str:
+        spelled = self.folder(path)
+        spelled = f"./{spelled}" if spelled.startswith(("-", "@", "=")) else spelled
+        return _checked(spelled, _UNFIT_FOR_COMPILERS, "Ninja cannot track", position)
+
+
+def _checked(path: str, unfit: re.Pattern[str], problem: str, position: Position | None) -> str:
+    if found := unfit.search(path):
+        hint = "rename it; if it is a folder above the project, use a build folder inside the project"
+        raise ManifestError(f"{problem} the path {path!r}, because of the character {found[0]!r}", position, hint)
+    return path

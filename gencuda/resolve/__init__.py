@@ -1,0 +1,1 @@
+"""Turns manifests into resolved targets: subprojects, options, conditions, globs and dependencies."""

@@ -1,0 +1,101 @@
+"""Decides which `when` blocks hold."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from gencuda.errors import ManifestError, Text, suggest
+from gencuda.manifest import values
+from gencuda.manifest.records import LANGUAGES, Block, Texts
+from gencuda.resolve.options import normalised
+from gencuda.resolve.scope import Scope
+from gencuda.toolchain.arches import parse_entry
+from gencuda.toolchain.packages import Package
+from gencuda.versions import in_range
+
+ALL_LANGUAGES = frozenset(LANGUAGES)
+
+_BUILT_IN = ("profile", "os", "cpu", "language", "arch", "package", "cuda")
+_SYSTEMS = ("linux", "darwin", "windows")
+_ALIASES = {"arm64": "aarch64", "amd64": "x86_64", "x64": "x86_64", "macos": "darwin"}
+
+
+class Active(NamedTuple):
+    """A block that applies, and the languages for which it does."""
+
+    block: Block
+    languages: frozenset[str]
+
+
+def active_blocks(
+    scope: Scope, block: Block, holding: Collection[str] = (), languages: frozenset[str] = ALL_LANGUAGES
+) -> list[Active]:
+    """A block, then each `when` block below it that holds.
+
+    With `holding`, only branches that lead to one of those keys are judged: the others may ask about
+    something that those very keys decide.
+    """
+    for request in block.packages:
+        if request.version:
+            scope.package_versions[scope.text(request.name).value] = scope.text(request.version)
+    active = [Active(block, languages)]
+    for branch in block.when:
+        if holding and not branch.find(holding):
+            continue
+        remaining = languages & _holds_for(scope, branch.if_)
+        if remaining and branch.unless:
+            remaining -= _holds_for(scope, branch.unless)
+        if remaining:
+            active += active_blocks(scope, branch, holding, remaining)
+    return active
+
+
+def blocks_holding(scope: Scope, block: Block, *keys: str) -> list[Block]:
+    """Those of the active blocks that have one of the keys."""
+    found = active_blocks(scope, block, keys) if block.when else [Active(block, ALL_LANGUAGES)]
+    return [active.block for active in found if not active.block.keys.keys().isdisjoint(keys)]
+
+
+def _holds_for(scope: Scope, entries: Mapping[Text, Texts]) -> frozenset[str]:
+    for key in entries:
+        if key.value not in _BUILT_IN and key.value not in scope.matrix:
+            options = scope.context.options.settings
+            if key.value not in options:
+                hint = suggest(key.value, [*_BUILT_IN, *scope.matrix, *options])
+                raise ManifestError(f"unknown condition '{key.value}'", key.position, hint)
+    languages = ALL_LANGUAGES
+    for key, wanted in entries.items():
+        if key.value == "language":
+            languages &= {values.choice(text, LANGUAGES, "language") for text in scope.texts(wanted)}
+        elif True not in [_matches(scope, key, text) for text in scope.texts(wanted)]:
+            return frozenset()
+    return languages
+
+
+def _matches(scope: Scope, key: Text, wanted: Text) -> bool:
+    context = scope.context
+    if key.value in scope.matrix:
+        return scope.matrix[key.value] == wanted.value
+    if setting := context.options.settings.get(key.value):
+        return normalised(setting.option, wanted, key.value) == setting.value
+    if key.value == "profile":
+        return values.choice(wanted, context.known_profiles or [wanted.value], "profile") == context.profile
+    name = _ALIASES.get(wanted.value.lower(), wanted.value.lower())
+    if key.value == "os":
+        return values.choice(Text(name, wanted.position), _SYSTEMS, "os") == "linux"
+    if key.value == "cpu":
+        return name == os.uname().machine
+    if key.value == "package":
+        package, version = scope.toolchain.package(wanted.value), scope.package_versions.get(wanted.value)
+        return isinstance(package, Package) and (not version or in_range(package.version, version))
+    toolkit = scope.toolchain.toolkit
+    if key.value == "cuda":
+        if name in values.BOOLEANS:
+            return values.BOOLEANS[name] == bool(toolkit)
+        return in_range(toolkit.version if toolkit else "", wanted) and bool(toolkit)
+    arch = parse_entry(Text(name, wanted.position), "a list of them").arch
+    if not scope.device_code:
+        raise ManifestError("this block cannot depend on 'arch': it is read before the arches are known", key.position)
+    return bool(toolkit) and arch in scope.device_code().arches

@@ -1,0 +1,121 @@
+"""Names every target of a monorepo, and finds one by its label."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from gencuda.arch import DeviceCode
+from gencuda.errors import ManifestError, Position, Text, note, suggest
+from gencuda.manifest.load import is_single_target
+from gencuda.manifest.records import Block
+from gencuda.resolve.conditions import blocks_holding
+from gencuda.resolve.context import Context
+from gencuda.resolve.scope import Scope
+from gencuda.resolve.subprojects import Subproject
+
+_NOT_IN_A_NAME = re.compile(r"[^\w .+=@-]|^[ .@-]| $")
+
+
+class Declaration(NamedTuple):
+    label: str
+    name: str
+    position: Position
+    subproject: Subproject
+    block: Block
+    scope: Scope
+    disabled_at: Position | None
+
+    @property
+    def is_whole_manifest(self) -> bool:
+        return self.block is self.subproject.manifest
+
+
+def check_name(name: Text, what: str) -> str:
+    if not name.value or _NOT_IN_A_NAME.search(name.value):
+        hint = "use letters, digits and . _ + -, starting with a letter or digit"
+        raise ManifestError(f"'{name.value}' cannot be {what}", name.position, hint)
+    return name.value
+
+
+def folder_name(folder: str) -> str:
+    return _NOT_IN_A_NAME.sub("_", os.path.basename(folder))
+
+
+def _label(folder: str, name: str) -> str:
+    return f"{folder}:{name}" if folder else name
+
+
+class Declarations:
+    def __init__(self, context: Context, subprojects: list[Subproject], code: Callable[[], DeviceCode]) -> None:
+        self._context = context
+        self.by_label: dict[str, Declaration] = {}
+        for subproject in subprojects:
+            scope = Scope.at(context, subproject.folder)._replace(device_code=code)
+            for declaration in self._declare(subproject, scope):
+                first = self.by_label.setdefault(declaration.label, declaration)
+                if first is not declaration:
+                    raise _declared_twice(declaration, first)
+
+    def _declare(self, subproject: Subproject, scope: Scope) -> Iterator[Declaration]:
+        manifest = subproject.manifest
+        if is_single_target(manifest):
+            written = [(manifest.name or Text(folder_name(subproject.folder), manifest.position), manifest)]
+        else:
+            written = [entry for block in blocks_holding(scope, manifest, "targets") for entry in block.targets.items()]
+        for name, block in written:
+            matrix = {
+                key: items for part in blocks_holding(scope, block, "matrix") for key, items in part.matrix.items()
+            }
+            for variant in scope.combinations(matrix):
+                variant = variant._replace(package_versions={})
+                switches = [part.enabled for part in blocks_holding(variant, block, "enabled")]
+                disabled = switches[-1] if switches and not variant.boolean(switches[-1]) else None
+                final_name = check_name(variant.text(name), "a target's name")
+                label = _label(self._context.from_root(subproject.folder), final_name)
+                position = name.position or block.position
+                yield Declaration(
+                    label, final_name, position, subproject, block, variant, disabled and disabled.position
+                )
+
+    def find(self, folder: str, label: Text) -> Declaration:
+        """The enabled target that a label names, as written in the manifest of `folder`."""
+        path, colon, name = label.value.rpartition(":")
+        if not colon and "/" in name:
+            path, name = name, ""
+        start = self._context.root if path.startswith("//") else folder
+        found_in = os.path.normpath(os.path.join(start, path.lstrip("/")))
+        place = os.path.relpath(found_in, self._context.root) if found_in != self._context.root else ""
+        declaration = self.by_label.get(_label(place, name or folder_name(found_in)))
+        if not declaration:
+            raise self._unknown(folder, label, place, name or folder_name(found_in))
+        if declaration.disabled_at:
+            switch = note("it is disabled here", declaration.disabled_at)
+            hint = "put the dependency in a `when` block with the same condition"
+            raise ManifestError(f"target '{label.value}' is disabled", label.position, hint, [switch])
+        return declaration
+
+    def _unknown(self, folder: str, label: Text, place: str, name: str) -> ManifestError:
+        def spelled(declaration: Declaration) -> str:
+            if declaration.subproject.folder == folder:
+                return declaration.name
+            return f"//{self._context.from_root(declaration.subproject.folder)}:{declaration.name}"
+
+        everything = list(self.by_label.values())
+        there = [other for other in everything if self._context.from_root(other.subproject.folder) == place]
+        namesakes = [other for other in everything if other.name == name]
+        hint = suggest(label.value, map(spelled, namesakes or there or everything))
+        notes = [note("this is the manifest that was searched", there[0].subproject.manifest.position)] if there else []
+        return ManifestError(
+            f"unknown target '{label.value}'", label.position, hint, notes if "/" in label.value else []
+        )
+
+
+def _declared_twice(second: Declaration, first: Declaration) -> ManifestError:
+    message = f"two targets are named '{second.name}'"
+    if first.block is second.block and second.scope.matrix:
+        example = "_".join([second.name, *(f"$({key})" for key in second.scope.matrix)])
+        return ManifestError(message, second.position, f"put every matrix key in the name, as in {example}")
+    return ManifestError(message, second.position, notes=[note("the other is here", first.position)])

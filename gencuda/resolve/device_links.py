@@ -1,0 +1,69 @@
+"""Plans the one device link of a binary, and refuses inputs that would leave an arch without kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gencuda.arch import DeviceCode
+from gencuda.device.elf import DamagedError
+from gencuda.device.fatbin import device_code, relocatable_units
+from gencuda.errors import ManifestError, Position, note, shown_path
+from gencuda.resolve.merge import merged_flags
+from gencuda.resolve.records import DeviceLink
+from gencuda.resolve.units import Unit, object_folder, unique
+from gencuda.toolchain.libraries import Library
+
+_DEBUG_FLAGS = ("-G", "--device-debug", "-lineinfo", "--generate-line-info")
+_SHARED_FLAGS = (*_DEBUG_FLAGS, "-allow-unsupported-compiler", "--allow-unsupported-compiler")
+
+
+def plan_device_link(unit: Unit, parts: Sequence[Unit], libraries: Sequence[Library]) -> DeviceLink | None:
+    """Links objects rather than their archives: nvlink takes every member anyway, and rejects one seen twice."""
+    sources = [source for part in parts for source in part.sources if source.settings.rdc]
+    prebuilt = {path: _relocatable(path) for library in libraries if (path := library.file).endswith((".a", ".o"))}
+    prebuilt = {path: units for path, units in prebuilt.items() if units}
+    if not sources and not any(part.uses_cuda for part in parts):
+        prebuilt = {}
+    if not sources and not prebuilt:
+        return None
+
+    code = unit.outline.arches.select(unit.outline.scope).code
+    for source in sources:
+        offered = source.settings.code
+        if source.settings.lto:
+            offered = DeviceCode(offered.sass, offered.arches)
+        _check_serves(unit, code, offered, shown_path(source.path), source.position)
+    for path, units in prebuilt.items():
+        for offered in units:
+            _check_serves(unit, code, offered, shown_path(path), None)
+
+    # Under LTO the device link is where code is generated, so it needs these as much as a compile does.
+    shared = [flag.value for flag in merged_flags(unit.layers, "cuda") if flag.value in _SHARED_FLAGS]
+    lto = any(source.settings.lto for source in sources)
+    shared = [flag for flag in unique(shared) if not (lto and flag in _DEBUG_FLAGS[:2])]
+    return DeviceLink(
+        inputs=(*(source.object for source in sources), *prebuilt),
+        object=f"{object_folder(unit.outline)}/device-link.o",
+        code=code,
+        lto=lto,
+        flags=(*shared, *(flag.value for flag in merged_flags(unit.layers, "device_link"))),
+    )
+
+
+def _relocatable(path: str) -> list[DeviceCode]:
+    try:
+        return unique(device_code(images, ("ptx", "lto")) for images in relocatable_units(path))
+    except DamagedError as error:
+        raise ManifestError(f"cannot read {shown_path(path)}: {error}") from None
+
+
+def _check_serves(unit: Unit, wanted: DeviceCode, offered: DeviceCode, name: str, position: Position | None) -> None:
+    """nvcc exits 0 in this case, and the program then has no kernels on that arch."""
+    lacking = [f"sm_{arch}" for arch in wanted.sass if not offered.runs_on(arch.number)]
+    if lacking:
+        raise ManifestError(
+            f"{name} cannot serve {', '.join(lacking)} in the device link of '{unit.label}': it has {offered}",
+            position,
+            f"build it for those arches too, or narrow the `arches` of '{unit.label}'",
+            [note(f"'{unit.label}' is linked for {wanted}", unit.outline.declaration.position)],
+        )

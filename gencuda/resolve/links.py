@@ -1,0 +1,186 @@
+"""Works out what each archive, library and executable is made from, in a correct order."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gencuda.errors import ManifestError, Notice, Text, note
+from gencuda.resolve.device_links import plan_device_link
+from gencuda.resolve.merge import last, merged_flags
+from gencuda.resolve.outlines import LINKED_TYPES
+from gencuda.resolve.records import DeviceLink, Link
+from gencuda.resolve.units import Unit, absorbed, dependencies_first, unique
+from gencuda.toolchain.libraries import Library, search
+
+INSTALLED_RUN_PATH = "$ORIGIN/../lib"
+
+
+class Closure(NamedTuple):
+    """What linking against some targets brings onto the line, each before what it needs."""
+
+    libraries: list[Unit]
+    static_parts: list[Unit]
+    """The archives and objects, whose code and private libraries end up in the result."""
+
+    @staticmethod
+    def of(deps: list[Unit]) -> Closure:
+        order = dependencies_first(deps, {"": "deps", "shared_library": "public_deps"})[::-1]
+        return Closure(
+            [unit for unit in order if unit.type in ("static_library", "shared_library")],
+            [unit for unit in order if unit.type in ("static_library", "objects")],
+        )
+
+    @property
+    def shared_libraries(self) -> list[Unit]:
+        return [unit for unit in self.libraries if unit.type == "shared_library"]
+
+
+class Linker:
+    """Plans links in dependency order, remembering what later ones must know of shared libraries."""
+
+    def __init__(self) -> None:
+        self._need_driver: set[Unit] = set()
+        self._own_static_runtime: set[Unit] = set()
+
+    def plan(self, unit: Unit) -> Link | None:
+        if unit.type not in (*LINKED_TYPES, "static_library"):
+            return None
+        contents = [unit, *(dep for dep in absorbed(unit.deps) if dep.type == "objects")]
+        objects = tuple(source.object for part in contents for source in part.sources)
+        if unit.type in LINKED_TYPES:
+            return self._plan_binary(unit, objects)
+        wanted = last(block.device_link for block in unit.outline.blocks)
+        if not unit.outline.scope.boolean(wanted):
+            return Link(objects)
+        parts = [unit, *Closure.of(unit.deps).static_parts]
+        device_link = plan_device_link(unit, parts, external_libraries(parts)[0])
+        if wanted and not device_link:
+            raise ManifestError("'device_link' has nothing to link: no source here is rdc", wanted.position)
+        return Link(objects, device_link)
+
+    def _plan_binary(self, unit: Unit, objects: tuple[str, ...]) -> Link:
+        context = unit.outline.scope.context
+        closure = Closure.of(unit.deps)
+        parts, shared = [unit, *closure.static_parts], closure.shared_libraries
+        _check_distinct_sonames([unit, *shared] if unit.type == "shared_library" else shared)
+        libraries, folders = external_libraries(parts)
+        device_link = plan_device_link(unit, parts, libraries)
+        if device_link:
+            # The device link expects every one of its objects to register, so none may stay behind in an archive.
+            relocatable = (source.object for part in parts for source in part.sources if source.settings.rdc)
+            objects = tuple(unique((*objects, *relocatable)))
+        runtime = runtime_kind(unit, parts, device_link)
+        libraries += runtime_libraries(unit, runtime, device_link is not None)
+        if runtime == "static" and any(part.has_cuda_sources for part in parts):
+            self._note_two_runtimes(unit, shared)
+        needs_driver_indirectly = not self._need_driver.isdisjoint(shared)
+        if needs_driver_indirectly or Library(context.driver_stub_path) in libraries:
+            self._need_driver.add(unit)
+
+        here = os.path.dirname(unit.artifacts[0])
+        nearby = [f"$ORIGIN/{os.path.relpath(os.path.dirname(dep.artifacts[0]), here)}" for dep in shared]
+        installed = [INSTALLED_RUN_PATH] * bool(shared) + [path for item in libraries for path in item.run_paths]
+        flags = [flag.value for flag in link_flags(unit, closure.static_parts)]
+        strip = last(layer.strip for layer in unit.layers)
+        return Link(
+            objects=objects,
+            device_link=device_link,
+            built_libraries=tuple(dep.artifacts[0] for dep in closure.libraries),
+            libraries=tuple(libraries),
+            library_folders=tuple(folders),
+            flags=tuple(flags),
+            named_files=tuple(_named_files(context.root, flags)),
+            build_run_paths=tuple(path for path in unique(nearby) if path not in ("$ORIGIN/.", INSTALLED_RUN_PATH)),
+            installed_run_paths=tuple(unique(installed)),
+            indirect_folders=(os.path.dirname(context.driver_stub_path),) * needs_driver_indirectly,
+            strip=unit.type != "executable" and context.profile == "release" if strip is None else strip,
+        )
+
+    def _note_two_runtimes(self, unit: Unit, shared: list[Unit]) -> None:
+        self._own_static_runtime.add(unit)
+        if other := next((dep for dep in shared if dep in self._own_static_runtime), None):
+            message = f"'{unit.label}' and '{other.label}' each hold kernels and a static CUDA runtime of their own"
+            hint = "a kernel of one cannot be launched from the other; if you need that, set cudart: shared on both"
+            unit.outline.scope.context.report(Notice("note", message, unit.outline.declaration.position, hint))
+
+
+def link_flags(unit: Unit, static_parts: Sequence[Unit]) -> list[Text]:
+    """The target's own, and the public ones of every archive in it, however deep."""
+    own = {id(layer) for layer in unit.layers}
+    extra = [layer for part in static_parts for layer in part.public_layers if id(layer) not in own]
+    return [*merged_flags(extra, "link"), *merged_flags(unit.layers, "link")]
+
+
+def _named_files(root: str, flags: Sequence[str]) -> list[str]:
+    paths = (flag[flag.index(root + "/") :] for flag in flags if root + "/" in flag)
+    return [found for path in paths if os.path.isfile(found := path if os.path.isfile(path) else path.split(",")[0])]
+
+
+def external_libraries(parts: Sequence[Unit]) -> tuple[list[Library], list[str]]:
+    """Each library where it is needed last, and the folders to search."""
+    folders = unique(folder for part in parts for folder in _library_folders(part))
+    ordered: dict[tuple[Library, int], None] = {}
+    for part in parts:
+        for layer in reversed(part.layers):
+            # A library repeated within one list is meant: that is how archives that need each other link.
+            repeats: Counter[Library] = Counter()
+            for entry in layer.libs:
+                library = entry if isinstance(entry, Library) else _by_name(part, entry.value, _library_folders(part))
+                repeats[library] += 1
+                ordered.pop((library, repeats[library]), None)
+                ordered[library, repeats[library]] = None
+    return [library for library, _ in ordered], folders
+
+
+def _library_folders(unit: Unit) -> list[str]:
+    return [folder for layer in reversed(unit.layers) for folder in layer.lib_dirs]
+
+
+def _by_name(unit: Unit, name: str, folders: list[str]) -> Library:
+    found = search(unit.outline.scope.context.machine.watcher, name, folders)
+    return found or Library(arguments=(f"-l{name}",))
+
+
+def runtime_kind(unit: Unit, parts: Sequence[Unit], device_link: DeviceLink | None) -> str:
+    """One runtime for the whole link: the target's own choice, else what its parts ask for."""
+    users = [part for part in parts if part.uses_cuda] or [unit] * bool(device_link)
+    if not users:
+        return "none"
+    if own := last(layer.cudart for layer in unit.own_layers):
+        return own.value
+    inherited = last(layer.cudart for layer in unit.layers)
+    asked = [last(layer.cudart for layer in part.layers) for part in users]
+    chosen = {text.value: text for text in asked if text and text.value != "none" and text != inherited}
+    if len(chosen) > 1:
+        raise ManifestError(
+            f"'{unit.label}' would link both a static and a shared CUDA runtime",
+            chosen["static"].position,
+            f"choose one with `cudart` on '{unit.label}'",
+            [note("the shared one is asked for here", chosen["shared"].position)],
+        )
+    if chosen or all(text and text.value == "none" for text in asked):
+        return next(iter(chosen), "none")
+    return inherited.value if inherited else "static"
+
+
+def runtime_libraries(unit: Unit, kind: str, device_linked: bool) -> list[Library]:
+    if kind == "none" and not device_linked:
+        return []
+    cuda = unit.outline.scope.toolchain.cuda_libraries
+    return [*([cuda.find(Text("cudadevrt"))[0]] if device_linked else []), *cuda.runtime(kind)]
+
+
+def _check_distinct_sonames(shared: Sequence[Unit]) -> None:
+    seen: dict[str, Unit] = {}
+    for unit in shared:
+        first = seen.setdefault(name := os.path.basename(unit.artifacts[0]), unit)
+        if first is not unit:
+            raise ManifestError(
+                f"two shared libraries named {name} meet in one link, and the loader would take only one",
+                unit.outline.declaration.position,
+                "rename one, or give it an `output`",
+                [note("the other is here", first.outline.declaration.position)],
+            )

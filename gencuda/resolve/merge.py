@@ -1,0 +1,94 @@
+"""Merges layers, from general to specific, into the settings of one compile."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from gencuda.arch import DeviceCode
+from gencuda.errors import ManifestError, Text
+from gencuda.manifest.records import Texts
+from gencuda.resolve.layers import Layer
+from gencuda.resolve.records import Compile
+
+T = TypeVar("T")
+
+_FLAG_KINDS = {
+    "cuda": ("host", "cuda", "ptxas"),
+    "cxx": ("host", "cxx"),
+    "c": ("host", "c"),
+    "asm": ("asm",),
+    "nasm": ("nasm",),
+}
+
+
+def last(items: Iterable[T | None]) -> T | None:
+    """The most specific value that was given."""
+    found = None
+    for item in items:
+        if item is not None:
+            found = item
+    return found
+
+
+def merged_flags(layers: Sequence[Layer], kind: str) -> Texts:
+    return tuple(flag for layer in layers for flag in layer.flags.get(kind, ()))
+
+
+def merged_defines(layers: Sequence[Layer]) -> tuple[Texts, Texts]:
+    """The macros to define, and those to undefine."""
+    defines: dict[str, Text] = {}
+    undefines: dict[str, Text] = {}
+    for layer in layers:
+        defines.update(layer.defines)
+        for name in layer.undefines:
+            defines.pop(name.value, None)
+            undefines[name.value] = name
+    return tuple(defines.values()), tuple(name for name in undefines.values() if name.value not in defines)
+
+
+def _unique(texts: Iterable[Text]) -> Texts:
+    first: dict[str, Text] = {}
+    for text in texts:
+        first.setdefault(text.value, text)
+    return tuple(first.values())
+
+
+def merge(all_layers: Sequence[Layer], language: str, code: DeviceCode) -> Compile:
+    layers = [layer for layer in all_layers if language in layer.languages]
+    defines, undefines = merged_defines(layers)
+    # Flags for one language follow the host flags of their own level, not those of all levels.
+    flags = {kind: merged_flags(layers, kind) for kind in _FLAG_KINDS[language]}
+    if language in ("cxx", "c"):
+        ordered = tuple(flag for layer in layers for kind in ("host", language) for flag in layer.flags.get(kind, ()))
+        flags = {language: ordered}
+    lto = language == "cuda" and bool(last(layer.lto for layer in layers))
+    rdc = lto or (language == "cuda" and bool(last(layer.rdc for layer in layers)))
+    return Compile(
+        language=language,
+        include_roots=_unique(root for layer in reversed(layers) for root in layer.include_roots),
+        system_include_roots=_unique(root for layer in reversed(layers) for root in layer.system_include_roots),
+        defines=defines,
+        undefines=undefines,
+        std=_standard(layers, language),
+        flags=flags,
+        pool=last(layer.pool for layer in layers) or "",
+        code=code,
+        rdc=rdc,
+        # nvcc refuses LTO under -G; plain separable compilation links the same program.
+        lto=lto and not any(flag.value in ("-G", "--device-debug") for flag in flags["cuda"]),
+    )
+
+
+def _standard(layers: Sequence[Layer], language: str) -> str:
+    written = last(layer.c_std if language == "c" else layer.std for layer in layers)
+    if not written or language not in ("cuda", "cxx", "c"):
+        return ""
+    plus = "" if language == "c" else "++"
+    found = re.fullmatch(rf"(?:(c|gnu){re.escape(plus)})?([0-9][0-9a-z])", written.value.lower())
+    if not found:
+        hint = f"write it as 17, c{plus}17 or gnu{plus}17"
+        raise ManifestError(f"'{written.value}' is not a C{plus} standard", written.position, hint)
+    dialect = "gnu" if found[1] == "gnu" and language != "cuda" else "c"
+    return f"{dialect}{plus}{found[2]}"

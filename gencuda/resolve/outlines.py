@@ -1,0 +1,147 @@
+"""What must be known of a target before its dependencies are resolved: its type, and what it depends on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from gencuda.errors import ManifestError, Text, note
+from gencuda.manifest import values
+from gencuda.manifest.records import TARGET_TYPES, Block
+from gencuda.resolve.conditions import Active, active_blocks
+from gencuda.resolve.declarations import Declaration, Declarations
+from gencuda.resolve.layers import Layer, evaluate, layers_of
+from gencuda.resolve.merge import last
+from gencuda.resolve.scope import REFERENCE, Scope
+from gencuda.resolve.sources import ArchRequest
+
+LINKED_TYPES = ("executable", "shared_library", "module")
+_COMPILED_TYPES = (*LINKED_TYPES, "static_library", "objects")
+_TYPES_BY_KEY = {
+    "sources": (*_COMPILED_TYPES, "headers"),
+    "exclude": (*_COMPILED_TYPES, "headers"),
+    "output": (*LINKED_TYPES, "static_library", "objects"),
+    "soversion": ("shared_library",),
+    "device_link": ("static_library",),
+    "data": (*LINKED_TYPES, "static_library"),
+    "test": ("executable",),
+    "install": (*LINKED_TYPES, "static_library", "headers"),
+    "command": ("generated",),
+    "inputs": ("generated",),
+    "outputs": ("generated",),
+}
+
+
+class Need(NamedTuple):
+    """A dependency: `public`, `private`, or `file` for one named by `$(target.LABEL)`."""
+
+    declaration: Declaration
+    label: Text
+    kind: str
+
+
+class Outline(NamedTuple):
+    declaration: Declaration
+    type: str
+    scope: Scope
+    arches: ArchRequest
+    inherited: list[Layer]
+    profile: list[Layer]
+    active: list[Active]
+    needs: list[Need]
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [active.block for active in self.active]
+
+    def own_layers(self) -> tuple[list[Layer], list[Layer]]:
+        """Everything that the target sets for itself, and the part of it that is public."""
+        own, public = [], []
+        for active in self.active:
+            if active.block.public:
+                shared = evaluate(self.scope, Active(active.block.public, active.languages))
+                public += shared
+                own += shared
+            own += evaluate(self.scope, active)
+        return own, public
+
+
+class Outliner:
+    def __init__(self, declarations: Declarations, arches: ArchRequest, profile_blocks: list[Block]) -> None:
+        self._declarations = declarations
+        self._arches = arches
+        self._profile_blocks = profile_blocks
+
+    def in_dependency_order(self, wanted: Iterable[Declaration]) -> list[Outline]:
+        """The wanted targets and all that they need, each after its dependencies."""
+        done: dict[str, Outline] = {}
+        for start in wanted:
+            if start.label in done:
+                continue
+            path: list[tuple[Outline, Iterator[Need], Need | None]] = []
+            on_path: dict[str, int] = {}
+            entering: tuple[Declaration, Need | None] | None = (start, None)
+            while entering or path:
+                if entering:
+                    outline = self._outline(entering[0])
+                    on_path[entering[0].label] = len(path)
+                    path.append((outline, iter(outline.needs), entering[1]))
+                    entering = None
+                need = next(path[-1][1], None)
+                if need is None:
+                    outline = path.pop()[0]
+                    del on_path[outline.declaration.label]
+                    done[outline.declaration.label] = outline
+                elif need.declaration.label in on_path:
+                    raise _cycle(
+                        [*filter(None, (step[2] for step in path[on_path[need.declaration.label] + 1 :])), need]
+                    )
+                elif need.declaration.label not in done:
+                    entering = (need.declaration, need)
+        return list(done.values())
+
+    def _outline(self, declaration: Declaration) -> Outline:
+        block, subproject, scope = declaration.block, declaration.subproject, declaration.scope
+        whole = declaration.is_whole_manifest
+        arches = self._arches if whole else self._arches.narrowed(scope, block)
+        scope = arches.applied_to(scope)
+        inherited = [
+            layer
+            for above in (subproject.parents if whole else (*subproject.parents, subproject))
+            for layer in layers_of(scope._replace(folder=above.folder), above.manifest)
+        ]
+        at_root = scope._replace(folder=scope.context.root)
+        profile = [layer for part in self._profile_blocks for layer in layers_of(at_root, part)]
+        active = active_blocks(scope, block)
+        written_type = last(part.block.type for part in active)
+        kind = values.choice(scope.text(written_type), TARGET_TYPES, "type") if written_type else "executable"
+        for part in active:
+            _check_keys_fit(part.block, kind)
+        needs = [need for part in active for need in self._needs(scope, part.block, kind)]
+        return Outline(declaration, kind, scope, arches, inherited, profile, active, needs)
+
+    def _needs(self, scope: Scope, block: Block, kind: str) -> Iterator[Need]:
+        # A target without code of its own has no private use for a dependency.
+        labels = [(label, "public" if kind == "headers" else "private") for label in scope.texts(block.deps)]
+        labels += [(label, "public") for label in scope.texts(block.public.deps if block.public else ())]
+        for text in (*block.data, *block.inputs, *(block.command.items if block.command else ())):
+            names = [found[1] or "" for found in REFERENCE.finditer(text.value)]
+            labels += [(Text(name[7:], text.position), "file") for name in names if name.startswith("target.")]
+        for label, how in labels:
+            yield Need(self._declarations.find(scope.folder, label), label, how)
+
+
+def _check_keys_fit(block: Block, kind: str) -> None:
+    for key, position in block.keys.items():
+        if kind not in _TYPES_BY_KEY.get(key, TARGET_TYPES):
+            hint = "it applies to: " + ", ".join(_TYPES_BY_KEY[key])
+            raise ManifestError(f"'{key}' does not apply to a target of type {kind}", position, hint)
+
+
+def _cycle(needs: list[Need]) -> ManifestError:
+    labels = [need.declaration.label for need in (needs[-1], *needs)]
+    steps = [
+        note(f"'{label}' needs '{need.declaration.label}' here", need.label.position)
+        for label, need in zip(labels, needs[:-1], strict=False)
+    ]
+    return ManifestError("dependency cycle: " + " -> ".join(labels), needs[-1].label.position, notes=steps[:10])

@@ -1,0 +1,164 @@
+"""Resolves a whole project, from the folder that is being configured."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from gencuda.errors import ManifestError, Notice, Text, UsageError, suggest
+from gencuda.layout import Layout
+from gencuda.manifest import values
+from gencuda.manifest.records import Block, Texts
+from gencuda.request import Request
+from gencuda.resolve.conditions import ALL_LANGUAGES, blocks_holding
+from gencuda.resolve.context import Context
+from gencuda.resolve.declarations import Declarations, folder_name
+from gencuda.resolve.extras import resolve_data, resolve_generator, resolve_test
+from gencuda.resolve.installations import resolve_installation
+from gencuda.resolve.links import Linker
+from gencuda.resolve.merge import last
+from gencuda.resolve.outlines import Outline, Outliner
+from gencuda.resolve.profiles import BUILT_IN_PROFILES
+from gencuda.resolve.records import DriverStub, Project, Target
+from gencuda.resolve.scope import Scope
+from gencuda.resolve.sources import ArchRequest
+from gencuda.resolve.subprojects import Loader, Subproject
+from gencuda.resolve.units import Unit, resolve_unit, unique
+from gencuda.toolchain.machine import NVCC_VARIABLES, SEARCH_VARIABLES, Machine
+from gencuda.toolchain.repairs import driver_stub_source, links_for_lto
+from gencuda.toolchain.toolchain import Toolchain
+
+
+def resolve_project(layout: Layout, request: Request, machine: Machine, report: Callable[[Notice], None]) -> Project:
+    folder, toolchain = layout.source, Toolchain(machine, request, report)
+    context, subprojects = Loader(machine.watcher).load(
+        folder, lambda root: Context(root, layout, request, machine, toolchain, report)
+    )
+    context.options.check_all_known()
+    root, scope = subprojects[0].manifest, Scope.at(context, context.root)
+    profile_blocks = _choose_profile(scope, subprojects)
+    arches = _project_arches(scope, root)
+    scope = arches.applied_to(scope)
+    context.pools = _pools(scope, root)
+
+    declarations = Declarations(context, subprojects, lambda: arches.select(scope).code)
+    wanted = [
+        declaration
+        for declaration in declarations.by_label.values()
+        if f"{declaration.subproject.folder}/".startswith(f"{folder}/") and not declaration.disabled_at
+    ]
+    if not wanted:
+        manifest = next(subproject.manifest for subproject in subprojects if subproject.folder == folder)
+        hint = "add `sources`, `targets` or `subprojects`; or enable a target"
+        raise ManifestError("there is nothing to build", manifest.position, hint)
+    targets = _resolve_targets(Outliner(declarations, arches, profile_blocks).in_dependency_order(wanted))
+
+    has_cuda = any(source.settings.language == "cuda" for target in targets for source in target.sources)
+    name = root.name.value if root.name and "$(" not in root.name.value else folder_name(context.root)
+    driver_stub, lto_links = _driver_stub(context, targets), _links_for_lto(context, targets)
+    support_files = {}
+    if driver_stub and not driver_stub.toolkit_stub:
+        support_files[driver_stub.source] = driver_stub_source(machine.watcher, toolchain.require_toolkit())
+    return Project(
+        name=name,
+        version=scope.text(root.version).value if root.version else "",
+        root=context.root,
+        folder=folder,
+        profile=context.profile,
+        options={name: setting.value for name, setting in context.options.settings.items()},
+        pools=context.pools,
+        toolchain=toolchain,
+        arches=arches.select(scope) if has_cuda else None,
+        targets=tuple(targets),
+        environment=dict.fromkeys(NVCC_VARIABLES) | {name: machine.getenv(name) for name in SEARCH_VARIABLES},
+        driver_stub=driver_stub,
+        lto_nvcc=next((path for path in lto_links if path.endswith("/bin/nvcc")), ""),
+        support_files=support_files,
+        support_links=lto_links,
+    )
+
+
+def _resolve_targets(outlines: list[Outline]) -> list[Target]:
+    units: dict[str, Unit] = {}
+    targets: dict[str, Target] = {}
+    linker = Linker()
+    for outline in outlines:
+        declaration = outline.declaration
+        unit = units[declaration.label] = resolve_unit(outline, units)
+        targets[unit.label] = Target(
+            label=unit.label,
+            name=declaration.name,
+            folder=outline.scope.folder,
+            type=unit.type,
+            position=declaration.position,
+            toolchain=outline.scope.toolchain,
+            artifacts=unit.artifacts,
+            symlink=unit.symlink,
+            deps=tuple(unique(need.declaration.label for need in outline.needs)),
+            sources=tuple(unit.sources),
+            generated_inputs=tuple(path for dep in unit.visible if dep.type == "generated" for path in dep.artifacts),
+            pool=last(layer.pool for layer in unit.layers if layer.languages == ALL_LANGUAGES) or "",
+            link=linker.plan(unit),
+            generator=resolve_generator(unit, units),
+            data=resolve_data(unit, units),
+            test=resolve_test(unit),
+            installation=None,
+        )
+        if installation := resolve_installation(unit, targets):
+            targets[unit.label] = targets[unit.label]._replace(installation=installation)
+    return list(targets.values())
+
+
+def _choose_profile(scope: Scope, subprojects: list[Subproject]) -> list[Block]:
+    context = scope.context
+    written = [
+        (name.value, block)
+        for part in blocks_holding(scope, subprojects[0].manifest, "profiles")
+        for name, block in part.profiles.items()
+    ]
+    names = {*BUILT_IN_PROFILES, *(name for name, _ in written)}
+    if context.profile not in names and context.profile.lower() in names:
+        context.profile = context.profile.lower()
+    if context.profile not in names:
+        raise UsageError(f"unknown profile '{context.profile}'", hint=suggest(context.profile, names))
+    # A subproject may test for a profile that it has when it is built alone.
+    context.known_profiles = names | {name.value for other in subprojects for name in other.manifest.profiles}
+    return [block for name, block in written if name == context.profile]
+
+
+def _project_arches(scope: Scope, root: Block) -> ArchRequest:
+    def chosen(flag: str | None, variable: str, written: list[Texts]) -> Texts:
+        given = flag or scope.context.machine.getenv(variable)
+        return (Text(given),) if given else scope.texts(last(item or None for item in written) or ())
+
+    request, blocks = scope.context.request, blocks_holding(scope, root, "arches", "ptx")
+    return ArchRequest(
+        chosen(request.arches, "CUDA_ARCHS", [block.arches for block in blocks]),
+        chosen(request.ptx, "CUDA_PTX_ARCHS", [block.ptx for block in blocks]),
+    )
+
+
+def _pools(scope: Scope, root: Block) -> dict[str, int]:
+    pools = {}
+    for block in blocks_holding(scope, root, "pools"):
+        for name, jobs in block.pools.items():
+            if not re.fullmatch(r"[A-Za-z0-9_.-]+", name.value) or name.value == "console":
+                hint = "use letters, digits, '_' and '-'; 'console' is Ninja's own"
+                raise ManifestError(f"'{name.value}' cannot be a pool's name", name.position, hint)
+            pools[name.value] = int(values.positive(scope.text(jobs), "a pool's size", whole=True))
+    return pools
+
+
+def _driver_stub(context: Context, targets: list[Target]) -> DriverStub | None:
+    libraries = (library for target in targets if target.link for library in target.link.libraries)
+    if not any(library.file == context.driver_stub_path for library in libraries):
+        return None
+    stub = context.toolchain.cuda_libraries.driver_stub()
+    return DriverStub(context.driver_stub_path, stub.file if stub else "", context.layout.state("driver/stub.c"))
+
+
+def _links_for_lto(context: Context, targets: list[Target]) -> dict[str, str]:
+    if not any(target.link and target.link.device_link and target.link.device_link.lto for target in targets):
+        return {}
+    links = links_for_lto(context.toolchain.require_toolkit())
+    return {context.layout.state(f"toolkit/{name}"): destination for name, destination in links.items()}

@@ -1,0 +1,126 @@
+"""A project as resolved: every path absolute, every setting merged, nothing left to decide."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from gencuda.arch import DeviceCode
+from gencuda.errors import Position
+from gencuda.manifest.records import Texts
+from gencuda.plans import Installation, Test
+from gencuda.toolchain.arches import Selection
+from gencuda.toolchain.libraries import Library
+from gencuda.toolchain.toolchain import Toolchain
+
+
+class Compile(NamedTuple):
+    """How a set of sources is compiled. Sources with equal settings share one instance."""
+
+    language: str
+    include_roots: Texts
+    system_include_roots: Texts
+    defines: Texts
+    undefines: Texts
+    std: str
+    flags: Mapping[str, Texts]
+    pool: str
+    code: DeviceCode
+    rdc: bool
+    lto: bool
+
+
+class Source(NamedTuple):
+    path: str
+    object: str
+    settings: Compile
+    position: Position | None
+
+
+class DeviceLink(NamedTuple):
+    inputs: tuple[str, ...]
+    object: str
+    code: DeviceCode
+    lto: bool
+    flags: tuple[str, ...]
+
+
+class Link(NamedTuple):
+    """What goes into an archive, or onto a link line after the objects."""
+
+    objects: tuple[str, ...]
+    device_link: DeviceLink | None = None
+    built_libraries: tuple[str, ...] = ()
+    libraries: tuple[Library, ...] = ()
+    library_folders: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    build_run_paths: tuple[str, ...] = ()
+    installed_run_paths: tuple[str, ...] = ()
+    indirect_folders: tuple[str, ...] = ()
+    """Where the linker finds what the shared libraries on the line need."""
+    named_files: tuple[str, ...] = ()
+    """Files that the flags name, such as a version script."""
+    strip: bool = False
+
+
+class Generator(NamedTuple):
+    command: tuple[str, ...]
+    folder: str
+    out_dir: str
+    inputs: tuple[str, ...]
+
+
+class Copy(NamedTuple):
+    source: str
+    destination: str
+    position: Position | None = None
+
+
+class Target(NamedTuple):
+    label: str
+    name: str
+    folder: str
+    type: str
+    position: Position
+    toolchain: Toolchain
+    artifacts: tuple[str, ...]
+    symlink: str
+    """The unversioned name of a shared library that has a `soversion`."""
+    deps: tuple[str, ...]
+    sources: tuple[Source, ...]
+    generated_inputs: tuple[str, ...]
+    pool: str
+    link: Link | None
+    generator: Generator | None
+    data: tuple[Copy, ...]
+    test: Test | None
+    installation: Installation | None
+
+
+class DriverStub(NamedTuple):
+    path: str
+    toolkit_stub: str
+    """Empty if the toolkit has none, and one must be built from `source`."""
+    source: str
+
+
+class Project(NamedTuple):
+    name: str
+    version: str
+    root: str
+    folder: str
+    """The folder that was configured: the root, or a subproject's."""
+    profile: str
+    options: dict[str, str]
+    pools: dict[str, int]
+    toolchain: Toolchain
+    arches: Selection | None
+    """None if nothing is built for a GPU."""
+    targets: tuple[Target, ...]
+    environment: dict[str, str | None]
+    driver_stub: DriverStub | None
+    lto_nvcc: str
+    """The nvcc for LTO links, if the toolkit's own cannot do them where it stands."""
+    support_files: dict[str, str]
+    support_links: dict[str, str]
+    """With `support_files`: what configure must put in the build folder, by path."""

@@ -1,0 +1,166 @@
+"""Finds a target's sources, and gives each its settings and its object file."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from gencuda.arch import DeviceCode
+from gencuda.errors import ManifestError, Position, Text
+from gencuda.manifest import values
+from gencuda.manifest.records import LANGUAGES, Block, Texts
+from gencuda.resolve.conditions import active_blocks, blocks_holding
+from gencuda.resolve.layers import Layer, evaluate
+from gencuda.resolve.merge import last, merge
+from gencuda.resolve.records import Compile, Source
+from gencuda.resolve.scope import Scope
+from gencuda.toolchain.arches import Selection, words
+
+HEADER_EXTENSIONS = frozenset(".h .hh .hpp .hxx .h++ .cuh .inc .inl .ipp .tpp .tcc .def".split())  # noqa: SIM905
+LANGUAGE_BY_EXTENSION = {
+    ".cu": "cuda",
+    **dict.fromkeys((".cpp", ".cc", ".cxx", ".c++", ".C"), "cxx"),
+    ".c": "c",
+    **dict.fromkeys((".s", ".S"), "asm"),
+    ".asm": "nasm",
+}
+_NOT_IN_AN_OBJECT_PATH = re.compile(r"[^\w ./+=@-]")
+
+
+class ArchRequest(NamedTuple):
+    """`arches` and `ptx` as they stand at some level."""
+
+    arches: Texts
+    ptx: Texts
+
+    def narrowed(self, scope: Scope, block: Block) -> ArchRequest:
+        request = self
+        for part in blocks_holding(scope, block, "arches", "ptx"):
+            arches, ptx = scope.texts(part.arches), scope.texts(part.ptx)
+            if arches and not ptx:
+                # A list made for other arches could break these: compute_80 cannot hold a wgmma kernel.
+                ptx = tuple(word for word in words(request.ptx) if word.value == "none")
+                request = ArchRequest(arches, ptx)
+            else:
+                request = ArchRequest(arches or request.arches, ptx or request.ptx)
+        return request
+
+    def select(self, scope: Scope) -> Selection:
+        return scope.toolchain.select_arches(self.arches, self.ptx)
+
+    def applied_to(self, scope: Scope) -> Scope:
+        return scope._replace(device_code=lambda: self.select(scope).code)
+
+
+class Group(NamedTuple):
+    """Files that share their settings. A target's plain entries are a group without layers."""
+
+    scope: Scope
+    files: dict[str, Text]
+    """By path, the entry that named it."""
+    arches: ArchRequest
+    layers: Sequence[Layer] = ()
+    language: str | None = None
+    subfolder: str = ""
+
+    def language_of(self, path: str) -> str | None:
+        extension = os.path.splitext(path)[1]
+        if extension.lower() in HEADER_EXTENSIONS:
+            return None
+        return self.language or LANGUAGE_BY_EXTENSION.get(extension) or LANGUAGE_BY_EXTENSION.get(extension.lower())
+
+
+def find_groups(scope: Scope, blocks: Sequence[Block], arches: ArchRequest) -> list[Group]:
+    plain: dict[str, Text] = {}
+    groups: list[Group] = []
+    for block in blocks:
+        excluded = scope.context.globs.matcher(scope.folder, [text.value for text in scope.texts(block.exclude)])
+        for entry in block.sources:
+            if isinstance(entry, Block):
+                groups += _groups(scope, entry, arches, excluded)
+        entries = tuple(entry for entry in block.sources if isinstance(entry, Text))
+        plain = plain | {path: entry for path, entry in _files(scope, entries, excluded) if path not in plain}
+    for group in groups:
+        for path in group.files:
+            plain.pop(path, None)
+    return [Group(scope, plain, arches), *groups]
+
+
+def _files(scope: Scope, entries: Texts, excluded: Callable[[str], bool]) -> Iterator[tuple[str, Text]]:
+    for entry in scope.texts(entries):
+        for path in scope.context.globs.files(scope.folder, entry, "source"):
+            if not excluded(path):
+                yield path, entry
+
+
+def _groups(outer: Scope, block: Block, arches: ArchRequest, excluded: Callable[[str], bool]) -> Iterator[Group]:
+    if not block.find({"files"}):
+        raise ManifestError("a source group needs 'files'", block.position)
+    matrix = {key: items for part in blocks_holding(outer, block, "matrix") for key, items in part.matrix.items()}
+    for scope in outer.combinations(matrix):
+        own_arches = arches.narrowed(scope, block)
+        scope = own_arches.applied_to(scope)
+        active = active_blocks(scope, block)
+        language = last(part.block.language for part in active)
+        yield Group(
+            scope,
+            dict(_files(scope, tuple(entry for part in active for entry in part.block.files), excluded)),
+            own_arches,
+            [layer for part in active for layer in evaluate(scope, part)],
+            values.choice(scope.text(language), LANGUAGES, "language") if language else None,
+            "".join(f"{key.value}={scope.matrix[key.value].replace('/', '%')}/" for key in matrix),
+        )
+
+
+def first_cuda_source(groups: Sequence[Group]) -> Text | None:
+    return next(
+        (entry for group in groups for path, entry in group.files.items() if group.language_of(path) == "cuda"), None
+    )
+
+
+def compile_group(group: Group, layers: Sequence[Layer], object_folder: str) -> Iterator[Source]:
+    settings: dict[str, Compile] = {}
+    for path, entry in group.files.items():
+        language = group.language_of(path)
+        if not language:
+            _check_may_be_ignored(group.scope, path, entry)
+            continue
+        if language not in settings:
+            settings[language] = _settings(group, [*layers, *group.layers], language, entry.position)
+        name = _NOT_IN_AN_OBJECT_PATH.sub(_escape, group.subfolder + _object_name(group.scope, path))
+        yield Source(path, f"{object_folder}/{name}.o", settings[language], entry.position)
+
+
+def _settings(group: Group, layers: Sequence[Layer], language: str, position: Position | None) -> Compile:
+    if language != "cuda":
+        return merge(layers, language, DeviceCode())
+    toolchain = group.scope.toolchain
+    toolchain.require_toolkit(position)
+    settings = merge(layers, language, group.arches.select(group.scope).code)
+    toolchain.check_host_compiler([flag.value for flag in settings.flags["cuda"]])
+    return settings
+
+
+def _check_may_be_ignored(scope: Scope, path: str, entry: Text) -> None:
+    """Headers are ignored, and so is whatever else a pattern such as `src/*` sweeps up."""
+    extension = os.path.splitext(path)[1]
+    if extension.lower() not in HEADER_EXTENSIONS and (not entry.value.endswith("*")):
+        hint = f"say which in a source group: {{files: {entry.value}, language: cuda}}"
+        if extension in (".o", ".a", ".so"):
+            hint = "prebuilt code goes under libs"
+        raise ManifestError(f"the language of '{os.path.basename(path)}' is not known", entry.position, hint)
+
+
+def _object_name(scope: Scope, path: str) -> str:
+    if path.startswith(scope.context.layout.build + "/"):
+        return "__build" + path[len(scope.context.layout.build) :]
+    if path.startswith(scope.folder + "/"):
+        return path[len(scope.folder) + 1 :]
+    return "/".join("__" if part == ".." else part for part in os.path.relpath(path, scope.folder).split("/"))
+
+
+def _escape(found: re.Match[str]) -> str:
+    """nvcc puts its intermediates beside the object, and fails on a comma in their path."""
+    return "".join(f"%{byte:02X}" for byte in os.fsencode(found[0]))

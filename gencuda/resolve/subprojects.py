@@ -1,0 +1,101 @@
+"""Loads a monorepo's manifests, from the root that lists the configured folder."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from gencuda.errors import ManifestError, Text, UsageError, note, shown_path
+from gencuda.manifest.document import NAMES, find_manifest, read_document
+from gencuda.manifest.load import load_manifest
+from gencuda.manifest.records import Block
+from gencuda.resolve.conditions import blocks_holding
+from gencuda.resolve.context import Context
+from gencuda.resolve.scope import Scope
+from gencuda.watch import Watcher
+
+
+class Subproject(NamedTuple):
+    folder: str
+    manifest: Block
+    parents: tuple[Subproject, ...]
+    """From the root down."""
+
+
+class Loader:
+    def __init__(self, watcher: Watcher) -> None:
+        self._watcher = watcher
+        self._manifests: dict[str, Block | None] = {}
+
+    def _manifest(self, folder: str) -> Block | None:
+        if folder not in self._manifests:
+            path = find_manifest(folder, self._watcher)
+            self._manifests[folder] = load_manifest(read_document(path)) if path else None
+        return self._manifests[folder]
+
+    def load(self, folder: str, context_at: Callable[[str], Context]) -> tuple[Context, list[Subproject]]:
+        """The highest project above `folder` that lists it, or else `folder` by itself."""
+        manifest = self._manifest(folder)
+        if not manifest:
+            raise UsageError(f"there is no {NAMES[0]} in {folder}", hint="run gencuda in the project's folder")
+        for above in _folders_above(folder):
+            # Checked unwatched first: folders such as /tmp change all the time.
+            if any(os.path.isfile(f"{above}/{name}") for name in NAMES):
+                root = self._manifest(above)
+                if root and root.find({"subprojects"}):
+                    context = context_at(above)
+                    subprojects = self._tree(context, root)
+                    if any(subproject.folder == folder for subproject in subprojects):
+                        return context, subprojects
+        context = context_at(folder)
+        return context, self._tree(context, manifest)
+
+    def _tree(self, context: Context, root: Block) -> list[Subproject]:
+        """Breadth first, so that options nearer the root are declared first."""
+        loaded: list[Subproject] = []
+        listed_at: dict[str, tuple[Text, str]] = {context.root: (Text("", root.position), "")}
+        pending = deque([Subproject(context.root, root, ())])
+        while pending:
+            current = pending.popleft()
+            loaded.append(current)
+            scope = Scope.at(context, current.folder)
+            for name, option in current.manifest.options.items():
+                context.options.declare(name, option._replace(default=scope.text(option.default)), len(current.parents))
+            for folder, manifest, entry in self._children(scope, current.manifest):
+                first, lister = listed_at.setdefault(os.path.realpath(folder), (entry, current.folder))
+                if lister != current.folder:
+                    raise ManifestError(
+                        f"subproject {shown_path(folder)} is listed by two manifests",
+                        entry.position,
+                        "list it once, so that it has one parent to inherit from",
+                        [note("it is also listed here", first.position)],
+                    )
+                if first is entry:
+                    pending.append(Subproject(folder, manifest, (*current.parents, current)))
+        return loaded
+
+    def _children(self, scope: Scope, manifest: Block) -> Iterator[tuple[str, Block, Text]]:
+        globs = scope.context.globs
+        for block in blocks_holding(scope, manifest, "subprojects"):
+            for entry in scope.texts(block.subprojects):
+                if globs.is_pattern(scope.folder, entry.value):
+                    folders = [found for found in globs.folders(scope.folder, entry.value) if found != scope.folder]
+                    folders = [folder for folder in folders if self._manifest(folder)]
+                else:
+                    folders = [globs.path(scope.folder, entry.value)]
+                for folder in folders:
+                    if not folder.startswith(os.path.join(scope.context.root, "")):
+                        hint = "move the root manifest to a folder above both"
+                        raise ManifestError(f"subproject '{entry.value}' is not below the root", entry.position, hint)
+                    child = self._manifest(folder)
+                    if not child:
+                        raise ManifestError(f"subproject '{entry.value}' has no {NAMES[0]}", entry.position)
+                    yield folder, child, Text(*entry)
+
+
+def _folders_above(folder: str) -> list[str]:
+    """From the top down."""
+    parts = folder.split("/")[1:]
+    return ["/" + "/".join(parts[:count]) for count in range(1, len(parts))]

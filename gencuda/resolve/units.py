@@ -1,0 +1,193 @@
+"""Resolves one target's own build, given its dependencies: what it compiles, and what it passes on."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from gencuda.errors import ManifestError, Notice, Text
+from gencuda.resolve.declarations import check_name
+from gencuda.resolve.layers import Layer
+from gencuda.resolve.merge import last
+from gencuda.resolve.outlines import Outline
+from gencuda.resolve.profiles import default_layer
+from gencuda.resolve.records import Source
+from gencuda.resolve.sources import Group, compile_group, find_groups, first_cuda_source
+
+T = TypeVar("T")
+
+_FILE_NAMES = {
+    "executable": ("bin", "{}"),
+    "static_library": ("lib", "lib{}.a"),
+    "shared_library": ("lib", "lib{}.so"),
+    "module": ("lib", "{}.so"),
+}
+_BUILT_ONLY_TYPES = ("executable", "module")
+"""Depending on one of these builds it, and nothing more."""
+
+
+@dataclass(eq=False, slots=True)
+class Unit:
+    outline: Outline
+    deps: list[Unit]
+    """Those that it compiles and links against."""
+    public_deps: list[Unit]
+    visible: list[Unit]
+    """Those whose public settings reach it, each after its own dependencies."""
+    layers: list[Layer]
+    own_layers: list[Layer]
+    public_layers: list[Layer]
+    sources: list[Source]
+    artifacts: tuple[str, ...]
+    symlink: str
+
+    @property
+    def type(self) -> str:
+        return self.outline.type
+
+    @property
+    def label(self) -> str:
+        return self.outline.declaration.label
+
+    @property
+    def has_cuda_sources(self) -> bool:
+        return any(source.settings.language == "cuda" for source in self.sources)
+
+    @property
+    def uses_cuda(self) -> bool:
+        return self.has_cuda_sources or any(layer.uses_cuda for layer in self.layers)
+
+
+def unique(items: Iterable[T]) -> list[T]:
+    return list(dict.fromkeys(items))
+
+
+def output_folder(outline: Outline, kind: str) -> str:
+    """`bin`, `lib`, `obj` and the like, under the manifest's path from the root."""
+    context = outline.scope.context
+    return os.path.join(context.layout.build, context.from_root(outline.scope.folder), kind)
+
+
+def object_folder(outline: Outline) -> str:
+    return f"{output_folder(outline, 'obj')}/{outline.declaration.name}"
+
+
+def generated_folder(outline: Outline) -> str:
+    return f"{output_folder(outline, 'gen')}/{outline.declaration.name}"
+
+
+def dependencies_first(starts: list[Unit], follow: Mapping[str, str]) -> list[Unit]:
+    """Walks from `starts`, along the attribute that `follow` names for a unit's type, or its "" entry.
+
+    Siblings come out in reverse, so that the reversed result has them as written.
+    """
+    order: list[Unit] = []
+    seen: set[Unit] = set()
+    pending = [(unit, False) for unit in starts]
+    while pending:
+        unit, finished = pending.pop()
+        if finished:
+            order.append(unit)
+        elif unit not in seen:
+            seen.add(unit)
+            pending.append((unit, True))
+            if attribute := follow.get(unit.type, follow.get("", "")):
+                pending += ((dep, False) for dep in getattr(unit, attribute))
+    return order
+
+
+def absorbed(deps: list[Unit]) -> list[Unit]:
+    """The `objects` and `generated` targets whose files become part of a target with these dependencies."""
+    found = dependencies_first(deps, {"objects": "deps", "headers": "deps"})
+    return [unit for unit in reversed(found) if unit.type in ("objects", "generated")]
+
+
+def resolve_unit(outline: Outline, units: Mapping[str, Unit]) -> Unit:
+    needs = [(units[need.declaration.label], need.kind) for need in outline.needs if need.kind != "file"]
+    needs = [(unit, kind) for unit, kind in needs if unit.type not in _BUILT_ONLY_TYPES]
+    public_deps = unique(unit for unit, kind in needs if kind == "public")
+    # A generated target's private dependencies serve its command only.
+    deps = public_deps if outline.type == "generated" else unique(unit for unit, _ in needs)
+    visible = dependencies_first(deps, {"": "public_deps"})
+    from_deps = [layer for unit in visible for layer in unit.public_layers]
+    own, public = outline.own_layers()
+    # A manifest that is one target is at once the target, above its dependencies, and the top level, below profiles.
+    whole = outline.declaration.is_whole_manifest
+    specific = [*from_deps, *own, *outline.profile] if whole else [*outline.profile, *from_deps, *own]
+    layers = [default_layer(outline.scope.context.profile), *outline.inherited, *specific]
+
+    sources: list[Source]
+    if outline.type == "generated":
+        public.append(Layer(include_roots=(Text(generated_folder(outline), outline.declaration.position),)))
+        sources, artifacts, symlink = [], _generated_outputs(outline), ""
+    elif outline.type == "headers":
+        _check_headers_only(outline)
+        sources, artifacts, symlink = [], (), ""
+    else:
+        sources = _sources(outline, deps, layers)
+        sources, artifacts, symlink = _name_artifacts(outline, sources)
+    return Unit(outline, deps, public_deps, visible, layers, own, public, sources, artifacts, symlink)
+
+
+def _sources(outline: Outline, deps: list[Unit], layers: list[Layer]) -> list[Source]:
+    scope = outline.scope
+    groups = find_groups(scope, outline.blocks, outline.arches)
+    for unit in dependencies_first(deps, {"headers": "deps"}):
+        if unit.type == "generated":
+            group = Group(scope, {}, outline.arches)
+            entry = Text("", unit.outline.declaration.position)
+            groups.append(group._replace(files={path: entry for path in unit.artifacts if group.language_of(path)}))
+    cuda_source = first_cuda_source(groups)
+    if cuda_source or any(layer.uses_cuda for layer in layers):
+        roots = scope.toolchain.require_toolkit(cuda_source and cuda_source.position).include_roots
+        layers.insert(0, Layer(frozenset({"cxx", "c"}), system_include_roots=tuple(map(Text, roots))))
+    sources = [source for group in groups for source in compile_group(group, layers, object_folder(outline))]
+    if not sources and not any(unit.type == "objects" for unit in absorbed(deps)):
+        hint = "give it `sources`; a library of headers alone is `type: headers`"
+        raise ManifestError(
+            f"target '{outline.declaration.name}' has nothing to compile", outline.declaration.position, hint
+        )
+    return sources
+
+
+def _name_artifacts(outline: Outline, sources: list[Source]) -> tuple[list[Source], tuple[str, ...], str]:
+    scope, blocks = outline.scope, outline.blocks
+    output = last(block.output for block in blocks)
+    name = check_name(scope.text(output), "an output's file name") if output else ""
+    if outline.type == "objects":
+        if output and len(sources) != 1:
+            raise ManifestError(f"'output' names one file, but this target makes {len(sources)}", output.position)
+        sources = [sources[0]._replace(object=f"{object_folder(outline)}/{name}")] if output else sources
+        return sources, tuple(source.object for source in sources), ""
+    folder, pattern = _FILE_NAMES[outline.type]
+    path = f"{output_folder(outline, folder)}/{name or pattern.format(outline.declaration.name)}"
+    if soversion := last(block.soversion for block in blocks):
+        return sources, (f"{path}.{check_name(scope.text(soversion), 'a soversion')}",), path
+    return sources, (path,), ""
+
+
+def _generated_outputs(outline: Outline) -> tuple[str, ...]:
+    outputs = [output for block in outline.blocks for output in outline.scope.texts(block.outputs)]
+    if not outputs:
+        raise ManifestError("a generated target needs 'outputs'", outline.declaration.position)
+    for output in outputs:
+        if os.path.normpath(output.value).split("/")[0] in ("", ".", ".."):
+            hint = "outputs are names below $(out_dir), such as table.h"
+            raise ManifestError(f"output '{output.value}' is not below the target's folder", output.position, hint)
+    return tuple(unique(os.path.normpath(f"{generated_folder(outline)}/{output.value}") for output in outputs))
+
+
+def _check_headers_only(outline: Outline) -> None:
+    for group in find_groups(outline.scope, outline.blocks, outline.arches):
+        for path, entry in group.files.items():
+            if group.language_of(path):
+                message = f"a target of type headers does not compile {os.path.basename(path)}"
+                raise ManifestError(message, entry.position, "make it a static_library")
+    if not outline.declaration.block.find({"subprojects"}):
+        for block in outline.blocks:
+            for key in ("include_roots", "system_include_roots", "defines", "flags", "libs", "packages"):
+                if key in block.keys:
+                    message = f"'{key}' has no effect here: a target of type headers compiles nothing"
+                    outline.scope.context.report(Notice("warning", message, block.keys[key], "move it under `public`"))

@@ -1,0 +1,1 @@
+"""The verbs: configure and its record, running Ninja, test and install."""

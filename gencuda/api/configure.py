@@ -1,0 +1,112 @@
+"""Configures: resolves a project, and writes its build files."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from collections.abc import Callable
+
+from gencuda.api import stamp
+from gencuda.api.folders import claimed
+from gencuda.api.record import Record
+from gencuda.api.summary import summary_text
+from gencuda.emit.database import database_text, is_foreign_database
+from gencuda.emit.files import link_if_changed, write_if_changed
+from gencuda.emit.ninja import Regeneration, ninja_text
+from gencuda.emit.templates import TEMPLATE_FOLDER
+from gencuda.errors import Notice, shown_path
+from gencuda.graph.build import build_graph
+from gencuda.graph.records import Graph
+from gencuda.graph.steps import PACKAGE_FOLDER, regenerate_command
+from gencuda.layout import Layout
+from gencuda.request import Request
+from gencuda.resolve.project import resolve_project
+from gencuda.resolve.records import Project
+from gencuda.toolchain.machine import Machine, Observations
+from gencuda.watch import Watcher
+
+
+def configure_project(
+    layout: Layout, request: Request, recorded: Observations | None, report: Callable[[Notice], None]
+) -> Project:
+    """With `recorded`, the environment, tools and GPUs are replayed rather than looked at."""
+    reported: set[Notice] = set()
+
+    def report_once(notice: Notice) -> None:
+        if notice not in reported:
+            reported.add(notice)
+            report(notice)
+
+    with claimed(layout):
+        watcher = Watcher()
+        _watch_gencuda(watcher)
+        machine = Machine(watcher, recorded)
+        project = resolve_project(layout, request, machine, report_once)
+        graph = build_graph(project, layout)
+        regeneration = Regeneration(
+            header=Record(layout, request, machine.observations()).header(),
+            command=regenerate_command(),
+            stamp=layout.from_work(layout.state("stamp")),
+            build_folder=layout.from_work(layout.build),
+        )
+        files = {
+            **project.support_files,
+            **_databases(layout, graph, report_once),
+            layout.state("summary.json"): summary_text(project),
+            # Last, so that the previous graph stays whole if any other write fails.
+            layout.ninja_file: ninja_text(graph, regeneration),
+        }
+        os.makedirs(layout.state(""), exist_ok=True)
+        stamp.invalidate(layout)
+        _prepare_build_folder(layout, project, graph)
+        for path, text in files.items():
+            write_if_changed(path, text)
+            watcher.file(path)
+        _remove_dropped_products(layout, project)
+        names = [name for section in graph.sections for name in section.names]
+        stamp.settle(stamp.save_snapshot(layout, watcher.snapshot(), names))
+    return project
+
+
+def _watch_gencuda(watcher: Watcher) -> None:
+    """An upgrade regenerates."""
+    for top in {PACKAGE_FOLDER, TEMPLATE_FOLDER}:
+        for folder, folders, files in os.walk(top):
+            folders[:] = [name for name in folders if name != "__pycache__"]
+            for name in files:
+                watcher.file(os.path.join(folder, name), with_folder=False)
+
+
+def _databases(layout: Layout, graph: Graph, report: Callable[[Notice], None]) -> dict[str, str]:
+    path = os.path.join(layout.work, "compile_commands.json")
+    if is_foreign_database(path):
+        ours = layout.state("compile_commands.json")
+        message = f"{shown_path(path)} is not gencuda's, so it stays; gencuda's is {shown_path(ours)}"
+        report(Notice("warning", message, hint="remove it to get gencuda's in its place"))
+        path = ours
+    return {path: database_text(layout.work, ((e.inputs[0], e.outputs[0], e.argv()) for e in graph.compiles))}
+
+
+def _prepare_build_folder(layout: Layout, project: Project, graph: Graph) -> None:
+    write_if_changed(layout.state(".gitignore"), "*\n")
+    for path, destination in project.support_links.items():
+        link_if_changed(path, destination)
+    # So that a command from compile_commands.json runs before Ninja ever has.
+    for folder in {edge.outputs[0].rpartition("/")[0] for edge in graph.compiles}:
+        os.makedirs(os.path.join(layout.work, folder), exist_ok=True)
+
+
+def _remove_dropped_products(layout: Layout, project: Project) -> None:
+    """A library that is no longer built could still be loaded, and an old program still run."""
+    products = sorted(
+        path[len(layout.build) + 1 :]
+        for target in project.targets
+        for path in (*target.artifacts, target.symlink, *(copy.destination for copy in target.data))
+        if path
+    )
+    with contextlib.suppress(FileNotFoundError, ValueError), open(layout.state("products.json")) as file:
+        for dropped in set(json.load(file)).difference(products):
+            with contextlib.suppress(FileNotFoundError, IsADirectoryError):
+                os.remove(os.path.join(layout.build, dropped))
+    write_if_changed(layout.state("products.json"), json.dumps(products))

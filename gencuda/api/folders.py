@@ -1,0 +1,53 @@
+"""Claims a build's folders: checks that they are gencuda's to write, and keeps other configures out meanwhile."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+from collections.abc import Iterator
+
+from gencuda.api.record import is_ours
+from gencuda.errors import UsageError, shown_path
+from gencuda.layout import Layout
+from gencuda.manifest.document import NAMES
+
+
+@contextlib.contextmanager
+def claimed(layout: Layout) -> Iterator[None]:
+    _check(layout)
+    if layout.work == layout.build or os.path.isdir(layout.build):
+        # Marked before any glob runs, so that none looks inside.
+        os.makedirs(layout.state(""), exist_ok=True)
+    lock = os.open(layout.work, os.O_RDONLY)
+    try:
+        with contextlib.suppress(OSError):  # Some network file systems have no locks.
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(lock)
+
+
+def _has_manifest(folder: str) -> bool:
+    return any(os.path.isfile(os.path.join(folder, name)) for name in NAMES)
+
+
+def _check(layout: Layout) -> None:
+    if not _has_manifest(layout.source):
+        raise UsageError(f"there is no {NAMES[0]} in {layout.source}", hint="run gencuda in the project's folder")
+    build = shown_path(layout.build)
+    if _has_manifest(layout.build) or f"{layout.source}/".startswith(os.path.join(layout.build, "")):
+        raise UsageError(f"{build} holds sources, so it cannot be the build folder", hint="pass another with -B")
+    if os.path.lexists(layout.build) and not os.path.isdir(layout.build):
+        raise UsageError(f"{build} is a file, so it cannot be the build folder", hint="pass another with -B")
+    if os.path.lexists(layout.ninja_file) and not is_ours(layout.work):
+        hint = "move it away, or build elsewhere with -B"
+        raise UsageError(f"{shown_path(layout.ninja_file)} was not written by gencuda, so it stays", hint=hint)
+    # Two graphs over one folder would each take the other's outputs for their own.
+    if layout.work != layout.build and os.path.exists(os.path.join(layout.build, "build.ninja")):
+        hint = f"pass -B {build} to keep using it, or delete it" if is_ours(layout.build) else "build elsewhere with -B"
+        raise UsageError(f"{build} already holds a build with its own build.ninja", hint=hint)
+    parent, name = os.path.split(layout.build)
+    if layout.work == layout.build and name == "build" and _has_manifest(parent) and is_ours(parent):
+        hint = "leave out -B, or delete that file and the folder"
+        raise UsageError(f"{build} already belongs to {shown_path(f'{parent}/build.ninja')}", hint=hint)

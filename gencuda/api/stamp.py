@@ -1,0 +1,87 @@
+"""The stamp through which Ninja decides to regenerate, and the snapshot through which gencuda does.
+
+Ninja compares times only, so it also calls when a watched folder merely saw an editor's temporary file.
+The snapshot answers such calls without a configure.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Collection
+from typing import NamedTuple
+
+from gencuda.emit.files import write_if_changed
+from gencuda.layout import Layout
+from gencuda.steps.depfile import UNREADABLE, format_depfile, make_alias
+from gencuda.watch import Snapshot
+
+_CLOCK_SLACK_NS = 50_000_000
+
+
+class Saved(NamedTuple):
+    layout: Layout
+    snapshot: Snapshot
+    target_names: list[str]
+
+
+def save_snapshot(layout: Layout, snapshot: Snapshot, target_names: Collection[str]) -> Saved:
+    saved = Saved(layout, snapshot, sorted(target_names))
+    write_if_changed(layout.state("snapshot.json"), json.dumps(saved))
+    return saved
+
+
+def current_snapshot(layout: Layout) -> Saved | None:
+    """The last configure's snapshot, if nothing that it saw has changed or moved."""
+    try:
+        with open(layout.state("snapshot.json")) as file:
+            place, snapshot, names = json.load(file)
+        saved = Saved(Layout(*place), Snapshot(*snapshot), names)
+    except (OSError, ValueError, TypeError):
+        return None
+    return saved if saved.layout == layout and saved.snapshot.is_current() else None
+
+
+def invalidate(layout: Layout) -> None:
+    """Before any file is rewritten, so that a configure that is cut short runs again."""
+    for name in ("stamp", "snapshot.json"):
+        if os.path.exists(layout.state(name)):
+            os.remove(layout.state(name))
+
+
+def settle(saved: Saved) -> None:
+    """Dates the stamp now, then checks that nothing changed before that moment."""
+    layout = saved.layout
+    stamp = layout.state("stamp")
+    watched = [path for path in saved.snapshot.paths_to_watch() if _may_be_watched(layout, path)]
+    horizon = time.time_ns() + _CLOCK_SLACK_NS
+    dated = [path for path in watched if os.stat(path).st_mtime_ns <= horizon]
+    # Ninja can learn nothing from a time in the future, so gencuda is then asked on every run.
+    ask_always = len(dated) < len(watched)
+    changed = _write_depfile(saved, dated, ask_always)
+    if changed or not ask_always or not os.path.exists(stamp):
+        with open(stamp, "w"):
+            os.utime(stamp)
+    if not saved.snapshot.is_current():
+        _write_depfile(saved, dated, ask_always=True)
+
+
+def _may_be_watched(layout: Layout, path: str) -> bool:
+    """build.ninja depends on the stamp, and every build writes into the build folder."""
+    return path != layout.ninja_file and not (f"{path}/".startswith(f"{layout.build}/") and os.path.isdir(path))
+
+
+def _write_depfile(saved: Saved, paths: list[str], ask_always: bool) -> bool:
+    layout = saved.layout
+    taken = {*saved.target_names, "all"}
+    names: list[str] = []
+    inside = os.path.join(layout.work, "")
+    # The folder itself is also listed by its full path, which goes missing when it is moved.
+    for name in (layout.source, *(path.removeprefix(inside) or "." for path in paths)):
+        name = "." if names and name == layout.work else name
+        if name in taken or not UNREADABLE.isdisjoint(name):
+            name = layout.from_work(make_alias(os.path.join(layout.work, name), layout.state(f"watch/{len(names)}")))
+        names.append(name)
+    names += [layout.from_work(layout.state("never-exists"))] * ask_always
+    return write_if_changed(layout.state("stamp.d"), format_depfile(layout.from_work(layout.state("stamp")), names))

@@ -1,0 +1,81 @@
+"""What the other verbs need to know of a configured project, kept so that they need not resolve it again."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from gencuda.errors import UsageError, suggest
+from gencuda.layout import Layout
+from gencuda.plans import Installation, Interface, Test
+
+if TYPE_CHECKING:
+    from gencuda.resolve.records import Project, Target
+
+
+class TargetSummary(NamedTuple):
+    label: str
+    name: str
+    type: str
+    is_local: bool
+    """Declared in the configured folder's own manifest."""
+    is_wanted: bool
+    """Declared there or below, rather than only needed."""
+    artifacts: list[str]
+    test: Test | None
+    installation: Installation | None
+
+
+class Summary(NamedTuple):
+    name: str
+    version: str
+    targets: list[TargetSummary]
+
+    def find(self, name: str) -> TargetSummary:
+        """By label, or by a bare name that is local or unambiguous."""
+        label = name.removeprefix("//").removeprefix(":")
+        spellings = (label, f"{label}:{label.rpartition('/')[2]}")
+        namesakes = [target for target in self.targets if target.name == name]
+        for matches in (
+            [target for target in namesakes if target.is_local],
+            [target for target in self.targets if target.label in spellings],
+            namesakes,
+        ):
+            if len(matches) == 1:
+                return matches[0]
+        if namesakes:
+            hint = "name one of: " + ", ".join(target.label for target in namesakes)
+            raise UsageError(f"several targets are named '{name}'", hint=hint)
+        known = {text for target in self.targets for text in (target.label, target.name)}
+        raise UsageError(f"unknown target '{name}'", hint=suggest(name, known))
+
+
+def _summarise(project: Project, target: Target) -> TargetSummary:
+    return TargetSummary(
+        label=target.label,
+        name=target.name,
+        type=target.type,
+        is_local=target.folder == project.folder,
+        is_wanted=f"{target.folder}/".startswith(f"{project.folder}/"),
+        artifacts=[*filter(None, [target.symlink]), *target.artifacts],
+        test=target.test,
+        installation=target.installation,
+    )
+
+
+def summary_text(project: Project) -> str:
+    return json.dumps(Summary(project.name, project.version, [_summarise(project, item) for item in project.targets]))
+
+
+def read_summary(layout: Layout) -> Summary:
+    with open(layout.state("summary.json")) as file:
+        summary = Summary(*json.load(file))
+    return summary._replace(targets=list(map(_target, summary.targets)))
+
+
+def _target(fields: Any) -> TargetSummary:
+    target = TargetSummary(*fields)
+    installation = target.installation and Installation(*target.installation)
+    if installation and installation.interface:
+        installation = installation._replace(interface=Interface(*installation.interface))
+    return target._replace(test=target.test and Test(*target.test), installation=installation)

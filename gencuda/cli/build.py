@@ -1,0 +1,62 @@
+"""`gencuda build` and `gencuda run`."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+
+from gencuda.api.ninja import ninja_command
+from gencuda.api.summary import Summary, TargetSummary, read_summary
+from gencuda.cli.configure import open_build
+from gencuda.errors import BuildError, UsageError
+from gencuda.layout import Layout
+
+
+def make(layout: Layout, targets: Sequence[TargetSummary], arguments: Namespace, *, to_stderr: bool = False) -> None:
+    """Ninja keeps the terminal, and with it its progress line."""
+    labels = [target.label for target in targets]
+    command = ninja_command(
+        layout, labels, jobs=arguments.jobs, keep_going=arguments.keep_going, verbose=arguments.verbose
+    )
+    sys.stdout.flush()
+    with subprocess.Popen(command, stdout=sys.stderr if to_stderr else None) as ninja:
+        try:
+            ninja.wait()
+        except KeyboardInterrupt:
+            ninja.wait()  # It got the signal too, and is removing half-written files.
+            raise
+    if ninja.returncode:
+        raise BuildError("the build failed")
+
+
+def build(arguments: Namespace) -> int:
+    layout = open_build(arguments)
+    summary = read_summary(layout)
+    everything = arguments.targets == ["all"] and not any(target.name == "all" for target in summary.targets)
+    make(layout, [] if everything else [summary.find(name) for name in arguments.targets], arguments)
+    return 0
+
+
+def run(arguments: Namespace) -> int:
+    layout = open_build(arguments)
+    target = _executable(read_summary(layout), arguments.target)
+    make(layout, [target], arguments, to_stderr=True)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the program would inherit that.
+    os.execv(target.artifacts[0], [target.artifacts[0], *arguments.program_arguments])
+
+
+def _executable(summary: Summary, name: str | None) -> TargetSummary:
+    executables = [target for target in summary.targets if target.type == "executable" and target.is_wanted]
+    hint = "the executables are: " + ", ".join(target.label for target in executables) if executables else ""
+    if name is None:
+        if len(executables) != 1:
+            raise UsageError("say which target to run" if executables else "there is no executable to run", hint=hint)
+        return executables[0]
+    target = summary.find(name)
+    if target.type != "executable":
+        raise UsageError(f"'{name}' is of type {target.type}, so it cannot be run", hint=hint)
+    return target

@@ -1,0 +1,82 @@
+"""`gencuda configure`, and the configuration that the other commands start from."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from gencuda.api import refresh
+from gencuda.arch import listed
+from gencuda.cli.output import report
+from gencuda.layout import Layout
+from gencuda.request import Request
+
+if TYPE_CHECKING:
+    from gencuda.resolve.records import Project
+
+_TARGETS_SHOWN = 8
+
+
+def request_from(arguments: Namespace) -> Request:
+    options = {}
+    for option in arguments.options:
+        name, has_value, value = option.partition("=")
+        options[name] = value if has_value else "true"
+    given = {name: getattr(arguments, name) for name in Request._fields}
+    return Request(**given)._replace(options=options).with_absolute_paths()
+
+
+def configure(arguments: Namespace) -> int:
+    from gencuda.api.configure import configure_project
+
+    layout = Layout.of(arguments.folder, arguments.build_dir)
+    project = configure_project(layout, request_from(arguments), None, report)
+    print(*_describe(project), _line("Next", _next_command(layout)), sep="\n")
+    return 0
+
+
+def regenerate(_: Namespace) -> int:
+    refresh.regenerate(".", report)
+    return 0
+
+
+def open_build(arguments: Namespace) -> Layout:
+    layout, project = refresh.open_layout(".", arguments.build_dir, request_from(arguments), report)
+    if project:
+        print(*_describe(project), sep="\n", file=sys.stderr)
+    return layout
+
+
+def _line(title: str, text: str) -> str:
+    return f"{title:<9}{text}"
+
+
+def _describe(project: Project) -> Iterator[str]:
+    toolchain = project.toolchain
+    if project.root != project.folder:
+        yield _line("Root", project.root)
+    if project.arches:
+        toolkit = toolchain.require_toolkit()
+        yield _line("Toolkit", f"CUDA {toolkit.version} ({toolkit.nvcc.path})")
+    if any(target.sources for target in project.targets):
+        yield _line("Host", f"{toolchain.compilers.description} ({toolchain.compilers.cxx.path})")
+    if project.arches:
+        code, explanation = project.arches
+        yield _line("SASS", listed(code.sass) + (f" ({explanation})" if explanation else ""))
+        yield _line("PTX", listed(code.ptx) if code.ptx else "none, so newer GPUs cannot run this build")
+    yield _line(
+        "Profile", ", ".join([project.profile, *(f"{name}={value}" for name, value in project.options.items())])
+    )
+    labels = [target.label for target in project.targets]
+    more = f", and {len(labels) - _TARGETS_SHOWN} more" if len(labels) > _TARGETS_SHOWN else ""
+    yield _line("Targets", ", ".join(labels[:_TARGETS_SHOWN]) + more)
+
+
+def _next_command(layout: Layout) -> str:
+    command = "ninja" if shutil.which("ninja") else "gencuda build"
+    return command if layout.work == os.getcwd() else f"{command} -C {shlex.quote(os.path.relpath(layout.work))}"

@@ -1,0 +1,39 @@
+"""The entry point: parses the command line, runs a command, and turns failures into messages."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from gencuda.cli.output import report
+from gencuda.cli.parser import parse
+from gencuda.errors import Error, Notice, UsageError
+
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parse(sys.argv[1:] if argv is None else argv)
+    try:
+        if directory := getattr(arguments, "directory", None):
+            if not os.path.isdir(directory):
+                raise UsageError(f"-C names {directory}, which is not a folder")
+            os.chdir(directory)
+        module, function = arguments.handler.split(".")
+        status: int = getattr(importlib.import_module(f"gencuda.cli.{module}"), function)(arguments)
+        sys.stdout.flush()
+        return status
+    except Error as error:
+        for notice in error.notices:
+            report(notice)
+        return error.exit_status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        report(Notice("error", f"{error.filename}: {error.strerror}" if error.filename else str(error)))
+        return 2
+    except KeyboardInterrupt:
+        return _INTERRUPTED

@@ -1,0 +1,94 @@
+"""The commands, their flags and their help."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+
+from gencuda import __version__
+
+
+def _jobs(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a positive number")
+    return int(text)
+
+
+def _add_configure_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-B", dest="build_dir", metavar="BUILD", help="keep the whole build in this folder")
+    group = parser.add_argument_group("configuration")
+    add = group.add_argument
+    add("--arches", metavar="A", help="auto, native, major, all, all-major, or a list such as 80,90a")
+    add("--ptx", metavar="P", help="forward, none, or a list")
+    add("--strict-arches", action="store_true", help="fail on an arch that the toolkit lacks")
+    add("--profile", metavar="NAME", help="release (the default), debug, profile, or one of the manifest's")
+    add("-D", dest="options", metavar="OPTION=VALUE", action="append", default=[], help="set an option")
+    add("--nvcc", metavar="PATH", help="the CUDA compiler")
+    add("--host-compiler", metavar="PATH", help="the C++ compiler, for nvcc too")
+
+
+def _add_build_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-j", dest="jobs", metavar="N", type=_jobs, help="run N jobs at once")
+    parser.add_argument("-k", dest="keep_going", action="store_true", help="keep building after a failure")
+    parser.add_argument("-v", dest="verbose", action="store_true", help="show each command")
+    _add_configure_flags(parser)
+
+
+def _add_directory(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-C", dest="directory", metavar="DIR", default=argparse.SUPPRESS, help="change to DIR first")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="gencuda",
+        description="Build CUDA projects from a YAML manifest, with Ninja.",
+        epilog="example: gencuda configure && ninja",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"gencuda {__version__}")
+    _add_directory(parser)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, handler: str, summary: str, example: str) -> argparse.ArgumentParser:
+        description = f"{summary[0].upper()}{summary[1:]}."
+        sub = commands.add_parser(
+            name, help=summary, description=description, epilog=f"example: gencuda {name} {example}", allow_abbrev=False
+        )
+        sub.set_defaults(handler=handler)
+        _add_directory(sub)
+        return sub
+
+    sub = command("configure", "configure.configure", "write build.ninja afresh", "--arches 80,90 && ninja")
+    sub.add_argument("folder", metavar="DIR", nargs="?", default=".", help="the folder of gencuda.yaml")
+    _add_configure_flags(sub)
+
+    sub = command("build", "build.build", "build, configuring first if need be", "kernels --profile debug")
+    sub.add_argument("targets", metavar="TARGET", nargs="*", help="everything, by default")
+    _add_build_flags(sub)
+
+    sub = command("run", "build.run", "build an executable and run it", "saxpy -- 1000000")
+    sub.add_argument("target", metavar="TARGET", nargs="?", help="may be left out if there is only one")
+    _add_build_flags(sub)
+
+    sub = command("test", "test.test", "build the tests and run them", "--junit results.xml")
+    sub.add_argument("targets", metavar="TARGET", nargs="*", help="every test, by default")
+    sub.add_argument("--junit", metavar="FILE", help="also write the results as JUnit XML")
+    _add_build_flags(sub)
+
+    sub = command("install", "install.install", "build and install targets that say so", "--prefix ~/.local")
+    sub.add_argument("--prefix", metavar="P", required=True, help="where to install; DESTDIR goes in front")
+    _add_build_flags(sub)
+
+    # For build.ninja alone, so it has no help.
+    commands.add_parser("regenerate").set_defaults(handler="configure.regenerate")
+    return parser
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser, words = _parser(), list(argv)
+    divider = words.index("--") if "--" in words else len(words)
+    arguments = parser.parse_args(words[:divider])
+    arguments.program_arguments = words[divider + 1 :]
+    if arguments.program_arguments and arguments.handler != "build.run":
+        parser.error("only `run` takes arguments after --")
+    return arguments

@@ -1,0 +1,43 @@
+"""`gencuda test`."""
+
+from __future__ import annotations
+
+import os
+from argparse import Namespace
+from collections import Counter
+
+from gencuda.api.summary import read_summary
+from gencuda.api.testing import run_tests
+from gencuda.cli.build import make
+from gencuda.cli.configure import open_build
+from gencuda.emit.files import write_if_changed
+from gencuda.emit.junit import junit_text
+from gencuda.errors import UsageError
+
+_WORDS = {"passed": "PASS", "failed": "FAIL", "skipped": "SKIP"}
+_HOW = "give an executable `test: true`"
+
+
+def test(arguments: Namespace) -> int:
+    layout = open_build(arguments)
+    summary = read_summary(layout)
+    named = {target.label: target for target in map(summary.find, arguments.targets)}
+    targets = list(named.values()) or [target for target in summary.targets if target.test and target.is_wanted]
+    if not targets:
+        raise UsageError("there are no tests", hint=_HOW)
+    for target in targets:
+        if not target.test:
+            raise UsageError(f"'{target.label}' is not a test", hint=_HOW)
+    make(layout, targets, arguments)
+
+    outcomes = []
+    for outcome in run_tests(targets, arguments.jobs):
+        outcomes.append(outcome)
+        print(f"{_WORDS[outcome.status]} {outcome.label} ({outcome.reason or f'{outcome.seconds:.2f} s'})", flush=True)
+        if outcome.output and (outcome.status == "failed" or arguments.verbose):
+            print(outcome.output.rstrip("\n"), flush=True)
+    if arguments.junit:
+        write_if_changed(os.path.abspath(arguments.junit), junit_text(summary.name, outcomes))
+    counts = Counter(outcome.status for outcome in outcomes)
+    print(", ".join(f"{counts[status]} {status}" for status in _WORDS))
+    return 1 if counts["failed"] else 0

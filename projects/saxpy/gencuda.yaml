@@ -1,0 +1,3 @@
+sources: [src/*.cu]
+defines: {BLOCK: 256}
+test: {gpu: true}

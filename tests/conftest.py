@@ -1,0 +1,46 @@
+import functools
+
+import pytest
+
+from gencuda.toolchain.gpus import gpus
+from gencuda.toolchain.machine import Machine
+from gencuda.watch import Watcher
+
+pytest.register_assert_rewrite("tests.workspace", "tests.tools")
+
+from tests import tools  # noqa: E402
+from tests.workspace import Workspace  # noqa: E402
+
+real_gpus = functools.cache(lambda: gpus(Machine(Watcher())))
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not real_gpus():
+        pytest.skip("needs an NVIDIA GPU, and this machine has none")
+
+
+@pytest.fixture(autouse=True)
+def plain_environment(monkeypatch, request):
+    """Tests without the `gpu` mark see no GPU, so that they mean the same on every machine."""
+    for name in ("CUDA_ARCHS", "CUDA_PTX_ARCHS", "GENCUDA_CUDA", "CC", "CXX", "DESTDIR", "NINJA_STATUS"):
+        monkeypatch.delenv(name, raising=False)
+    if not request.node.get_closest_marker("gpu"):
+        real_gpus()
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Every project lives in a folder whose path has a space."""
+    return Workspace(tmp_path / "my checkout" / "demo")
+
+
+@pytest.fixture(params=["ninja-1.11", "packaged-ninja"])
+def each_ninja(request, project):
+    project.ninja_program = tools.oldest_ninja() if request.param == "ninja-1.11" else tools.packaged_ninja()
+
+
+@pytest.fixture
+def gpu():
+    """The compute capability of this machine's first GPU."""
+    return real_gpus()[0]

@@ -1,0 +1,59 @@
+"""Finds the real tools that tests use, and reads built files with them."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from gencuda.request import Request
+from gencuda.toolchain.machine import Machine
+from gencuda.toolchain.toolchain import Toolchain
+from gencuda.watch import Watcher
+
+REPOSITORY = Path(__file__).parent.parent
+
+
+def missing(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
+def need(program):
+    folders = [os.environ["PATH"], os.path.dirname(sys.executable), *(f"{entry}/nvidia/cu13/bin" for entry in sys.path)]
+    return shutil.which(program, path=os.pathsep.join(folders)) or missing(program)
+
+
+def toolkit():
+    return Toolchain(Machine(Watcher()), Request(), print).toolkit or missing("nvcc")
+
+
+def oldest_ninja():
+    for path in (f"{sys.prefix}/ninja-1.11/bin/ninja", shutil.which("ninja")):
+        if path and os.path.exists(path) and output(path, "--version").startswith("1.11"):
+            return path
+    return missing("Ninja 1.11")
+
+
+def packaged_ninja():
+    import ninja
+
+    return f"{ninja.BIN_DIR}/ninja"
+
+
+def output(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def images(path):
+    """The arches that cuobjdump lists, as (SASS, PTX)."""
+    listing = output(need("cuobjdump"), "-all", "--list-elf", "--list-ptx", path)
+    return tuple(set(re.findall(rf"sm_(\w+)\.{kind}", listing)) for kind in ("cubin", "ptx"))
+
+
+def dynamic(path, tag):
+    return re.findall(rf"\({tag}\).*\[(.*)\]", output("readelf", "-d", path))

@@ -110,8 +110,8 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
 
     known = sorted(choices)
     close = difflib.get_close_matches(wrong.lower()[:100], known, n=1)
-    if close:
-        return f"did you mean '{close[0]}'?"
+    if close or len(known) == 1:
+        return f"did you mean '{(close or known)[0]}'?"
     if not known:
         return ""
     return "expected one of: " + ", ".join(known[:40]) + (", ..." if len(known) > 40 else "")

@@ -72,7 +72,7 @@ def _describe(project: Project) -> Iterator[str]:
     yield _line(
         "Profile", ", ".join([project.profile, *(f"{name}={value}" for name, value in project.options.items())])
     )
-    labels = [target.label for target in project.targets]
+    labels = [target.name for target in project.targets]
     more = f", and {len(labels) - _TARGETS_SHOWN} more" if len(labels) > _TARGETS_SHOWN else ""
     yield _line("Targets", ", ".join(labels[:_TARGETS_SHOWN]) + more)
 

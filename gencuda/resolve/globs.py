@@ -67,7 +67,8 @@ class Globs:
             hint = f"name the files in it, as in {written.value.rstrip('/')}/*"
             return ManifestError(f"{what} '{written.value}' is a folder", written.position, hint)
         parent, name = os.path.split(path)
-        hint = suggest(name, self._watcher.listing(parent).files)
+        extension = os.path.splitext(name)[1]
+        hint = suggest(name, (file for file in self._watcher.listing(parent).files if file.endswith(extension)))
         if not hint.startswith("did you mean"):
             hint = "separate files with commas, in [ ]" if " " in name else f"looked for {shown_path(path)}"
         return ManifestError(f"{what} '{written.value}' does not exist", written.position, hint)

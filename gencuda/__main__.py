@@ -8,6 +8,6 @@ if not __package__:
     _package = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [os.path.dirname(_package), *(entry for entry in sys.path if entry != _package)]
 
-from gencuda.cli.main import main
+from gencuda.cli.main import program
 
-sys.exit(main())
+sys.exit(program())

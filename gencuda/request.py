@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+PIPELINES = ("nvcc", "staged")
+
 
 class Request(NamedTuple):
     """None means that the flag was not given."""
@@ -18,6 +20,7 @@ class Request(NamedTuple):
     options: Mapping[str, str] = MappingProxyType({})
     nvcc: str | None = None
     host_compiler: str | None = None
+    pipeline: str | None = None
 
     def updated(self, newer: Request) -> Request:
         given: dict[str, Any] = {name: value for name, value in newer._asdict().items() if value}

@@ -66,7 +66,9 @@ class Snapshot(NamedTuple):
 
     def paths_to_watch(self) -> list[str]:
         """Existing paths whose times move when the snapshot goes out of date."""
-        return sorted({_nearest_existing(path) for path in {*self.files, *self.parents, *self.folders}})
+        present = {path for path, seen in self.files.items() if seen}
+        folders = {*self.parents, *self.folders}
+        return sorted(present | set(map(_nearest_existing, folders)))
 
 
 def _nearest_existing(path: str) -> str:
@@ -85,9 +87,9 @@ class Watcher:
 
     def file(self, path: str, *, with_folder: bool = True) -> str:
         """Watches a file, which need not exist, and returns its signature."""
-        if with_folder:
-            self._parents.add(os.path.dirname(path))
         if path not in self._files:
+            if with_folder:
+                self._parents.add(os.path.dirname(path))
             self._files[path] = signature(path)
         return self._files[path]
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-from collections.abc import Callable
+import shutil
+import sys
+from collections.abc import Callable, Iterable
 
 from gencuda.api import stamp
 from gencuda.api.folders import claimed
 from gencuda.api.record import Record
+from gencuda.api.scheduling import schedule
 from gencuda.api.summary import summary_text
 from gencuda.emit.database import database_text, is_foreign_database
 from gencuda.emit.files import link_if_changed, write_if_changed
@@ -18,11 +21,11 @@ from gencuda.emit.templates import TEMPLATE_FOLDER
 from gencuda.errors import Notice, shown_path
 from gencuda.graph.build import build_graph
 from gencuda.graph.records import Graph
-from gencuda.graph.steps import PACKAGE_FOLDER, regenerate_command
 from gencuda.layout import Layout
 from gencuda.request import Request
 from gencuda.resolve.project import resolve_project
 from gencuda.resolve.records import Project
+from gencuda.steps import PACKAGE_FOLDER
 from gencuda.toolchain.machine import Machine, Observations
 from gencuda.watch import Watcher
 
@@ -43,14 +46,16 @@ def configure_project(
         _watch_gencuda(watcher)
         machine = Machine(watcher, recorded)
         project = resolve_project(layout, request, machine, report_once)
-        graph = build_graph(project, layout)
+        graph, plan_files = schedule(build_graph(project, layout), project, layout, machine, report_once)
         regeneration = Regeneration(
             header=Record(layout, request, machine.observations()).header(),
-            command=regenerate_command(),
+            # By path, so that it works in any shell. Configured folders hold this command: it must keep working.
+            command=(sys.executable, PACKAGE_FOLDER, "regenerate"),
             stamp=layout.from_work(layout.state("stamp")),
             build_folder=layout.from_work(layout.build),
         )
-        files = {
+        files: dict[str, str | bytes] = {
+            **plan_files,
             **project.support_files,
             **_databases(layout, graph, report_once),
             layout.state("summary.json"): summary_text(project),
@@ -63,7 +68,7 @@ def configure_project(
         for path, text in files.items():
             write_if_changed(path, text)
             watcher.file(path)
-        _remove_dropped_products(layout, project)
+        _remove_dropped_products(layout, project, plan_files)
         names = [name for section in graph.sections for name in section.names]
         stamp.settle(stamp.save_snapshot(layout, watcher.snapshot(), names))
     return project
@@ -90,6 +95,8 @@ def _databases(layout: Layout, graph: Graph, report: Callable[[Notice], None]) -
 
 def _prepare_build_folder(layout: Layout, project: Project, graph: Graph) -> None:
     write_if_changed(layout.state(".gitignore"), "*\n")
+    # Text that an interrupted build left waiting; a stage that still wants it makes it again.
+    shutil.rmtree(layout.state("plans/spool"), ignore_errors=True)
     for path, destination in project.support_links.items():
         link_if_changed(path, destination)
     # So that a command from compile_commands.json runs before Ninja ever has.
@@ -97,14 +104,12 @@ def _prepare_build_folder(layout: Layout, project: Project, graph: Graph) -> Non
         os.makedirs(os.path.join(layout.work, folder), exist_ok=True)
 
 
-def _remove_dropped_products(layout: Layout, project: Project) -> None:
+def _remove_dropped_products(layout: Layout, project: Project, plan_files: Iterable[str]) -> None:
     """A library that is no longer built could still be loaded, and an old program still run."""
-    products = sorted(
-        path[len(layout.build) + 1 :]
-        for target in project.targets
-        for path in (*target.artifacts, target.symlink, *(copy.destination for copy in target.data))
-        if path
-    )
+    paths = list(plan_files)
+    for target in project.targets:
+        paths += (*target.artifacts, target.symlink, *(copy.destination for copy in target.data))
+    products = sorted(path[len(layout.build) + 1 :] for path in paths if path)
     with contextlib.suppress(FileNotFoundError, ValueError), open(layout.state("products.json")) as file:
         for dropped in set(json.load(file)).difference(products):
             with contextlib.suppress(FileNotFoundError, IsADirectoryError):

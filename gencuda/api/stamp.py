@@ -56,7 +56,7 @@ def settle(saved: Saved) -> None:
     stamp = layout.state("stamp")
     watched = [path for path in saved.snapshot.paths_to_watch() if _may_be_watched(layout, path)]
     horizon = time.time_ns() + _CLOCK_SLACK_NS
-    dated = [path for path in watched if os.stat(path).st_mtime_ns <= horizon]
+    dated = [path for path in watched if _time_of(path) <= horizon]
     # Ninja can learn nothing from a time in the future, so gencuda is then asked on every run.
     ask_always = len(dated) < len(watched)
     changed = _write_depfile(saved, dated, ask_always)
@@ -65,6 +65,13 @@ def settle(saved: Saved) -> None:
             os.utime(stamp)
     if not saved.snapshot.is_current():
         _write_depfile(saved, dated, ask_always=True)
+
+
+def _time_of(path: str) -> int:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return 0
 
 
 def _may_be_watched(layout: Layout, path: str) -> bool:

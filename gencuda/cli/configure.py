@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from gencuda.resolve.records import Project
 
 _TARGETS_SHOWN = 8
+_ARCHES_WORTH_STAGING = 3
 
 
 def request_from(arguments: Namespace) -> Request:
@@ -69,6 +70,10 @@ def _describe(project: Project) -> Iterator[str]:
         code, explanation = project.arches
         yield _line("SASS", listed(code.sass) + (f" ({explanation})" if explanation else ""))
         yield _line("PTX", listed(code.ptx) if code.ptx else "none, so newer GPUs cannot run this build")
+        if project.pipeline == "staged":
+            yield _line("Pipeline", "staged")
+        elif len(code.arches) >= _ARCHES_WORTH_STAGING:
+            yield _line("Pipeline", f"nvcc; with {len(code.arches)} arches, --pipeline staged is usually faster")
     yield _line(
         "Profile", ", ".join([project.profile, *(f"{name}={value}" for name, value in project.options.items())])
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import sys
@@ -12,6 +13,12 @@ from gencuda.cli.parser import parse
 from gencuda.errors import Error, Notice, UsageError
 
 _INTERRUPTED = 130
+
+
+def program() -> int:
+    """Collecting cycles would take a fifth of a large configure, and free next to nothing."""
+    gc.disable()
+    return main()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -6,6 +6,7 @@ import argparse
 from collections.abc import Sequence
 
 from gencuda import __version__
+from gencuda.request import PIPELINES
 
 
 def _jobs(text: str) -> int:
@@ -25,6 +26,7 @@ def _add_configure_flags(parser: argparse.ArgumentParser) -> None:
     add("-D", dest="options", metavar="OPTION=VALUE", action="append", default=[], help="set an option")
     add("--nvcc", metavar="PATH", help="the CUDA compiler")
     add("--host-compiler", metavar="PATH", help="the C++ compiler, for nvcc too")
+    add("--pipeline", choices=PIPELINES, type=str.lower, help="one nvcc per source (the default), or nvcc's stages")
 
 
 def _add_build_flags(parser: argparse.ArgumentParser) -> None:

@@ -27,8 +27,8 @@ def replacing(path: str) -> Iterator[str]:
             os.remove(temporary)
 
 
-def write_if_changed(path: str, text: str) -> bool:
-    data = text.encode(errors="surrogateescape")
+def write_if_changed(path: str, text: str | bytes) -> bool:
+    data = text.encode(errors="surrogateescape") if isinstance(text, str) else text
     with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
         if os.fstat(file.fileno()).st_size == len(data) and file.read() == data:
             return False

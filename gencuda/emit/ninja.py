@@ -93,7 +93,9 @@ class _Writer:
             if edge.flags and id(edge.flags) not in flags:
                 text = _command(edge.flags)
                 if uses[id(edge.flags)] > 1:
-                    variables.append((self._fresh(f"{section.names[-1]}_{edge.rule.name}_flags"), text))
+                    variables.append(
+                        (self._fresh(f"{section.names[-1] if section.names else 'first'}_{edge.rule.name}_flags"), text)
+                    )
                     text = f"${variables[-1][0]}"
                 flags[id(edge.flags)] = text
         edges = [self._edge(edge, flags.get(id(edge.flags), "")) for edge in section.edges]

@@ -7,7 +7,7 @@ import os
 
 import jinja2
 
-from gencuda.graph.steps import PACKAGE_FOLDER
+from gencuda.steps import PACKAGE_FOLDER
 
 _INSTALLED = os.path.join(PACKAGE_FOLDER, "templates")
 TEMPLATE_FOLDER = (

@@ -11,9 +11,9 @@ from gencuda.graph.compiles import Compiles
 from gencuda.graph.links import SYMLINK, link_edges
 from gencuda.graph.paths import Paths
 from gencuda.graph.records import FLAGS, INPUTS, OUTPUT, Argv, Command, Edge, Graph, Rule, Section
-from gencuda.graph.steps import step
 from gencuda.layout import Layout
 from gencuda.resolve.records import DriverStub, Generator, Project, Target
+from gencuda.steps import step
 from gencuda.toolchain import spelling
 
 _COPY = Rule("copy", "COPY", (("cp", "-f", INPUTS, OUTPUT),))
@@ -60,8 +60,9 @@ def _names(project: Project) -> dict[str, Argv]:
 
 def _generate(target: Target, generator: Generator, paths: Paths) -> Edge:
     outputs = paths.files(target.artifacts)
+    command: Command = (*step("generate"), FLAGS)
     return Edge(
-        Rule("generate", "GENERATE", (step("generate", FLAGS),), may_keep_outputs=True),
+        Rule("generate", "GENERATE", (command,), may_keep_outputs=True),
         outputs,
         paths.files(generator.inputs),
         (paths.folder(generator.folder), paths.folder(generator.out_dir), *outputs, "--", *generator.command),

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from gencuda.graph.paths import Paths
 from gencuda.graph.records import DEPFILE, FLAGS, INPUTS, OUTPUT, Argv, Command, Edge, Rule, Slot
-from gencuda.graph.steps import step
 from gencuda.manifest.records import Texts
 from gencuda.resolve.records import Compile, Source, Target
+from gencuda.steps import step
 from gencuda.toolchain import spelling
 from gencuda.toolchain.toolchain import Toolchain
 
@@ -28,7 +28,8 @@ def _rule(toolchain: Toolchain, language: str) -> Rule:
     compilers = toolchain.compilers
     if language == "cuda":
         tool = toolchain.require_toolkit().nvcc
-        commands = (nvcc_command(toolchain, tool.path, *_DEPFILE_FLAGS, *_TAIL), step("depfile", OUTPUT))
+        mend: Command = (*step("depfile"), OUTPUT)
+        commands = (nvcc_command(toolchain, tool.path, *_DEPFILE_FLAGS, *_TAIL), mend)
         return Rule("nvcc", "NVCC", commands, tool.fingerprint, has_depfile=True)
     if language == "nasm":
         tool = compilers.nasm

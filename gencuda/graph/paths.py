@@ -26,11 +26,11 @@ class Paths:
         """Relative within the project, which keeps an awkward checkout name out of every command."""
         if path.startswith(self._work):
             return path[len(self._work) :]
-        folder, name = os.path.split(path)
+        folder, _, name = path.rpartition("/")
         if folder not in self._folders:
             outside = not f"{folder}/".startswith(self._ours) and not _UNFIT_FOR_COMPILERS.search(folder)
             self._folders[folder] = folder if outside else os.path.relpath(folder, self._work)
-        return os.path.join(self._folders[folder], name)
+        return f"{self._folders[folder]}/{name}"
 
     def folder(self, path: str) -> str:
         return os.path.dirname(self._spell(os.path.join(path, "_"))) or "."

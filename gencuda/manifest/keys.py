@@ -29,6 +29,7 @@ from gencuda.manifest.shapes import (
     ShortOrLong,
 )
 from gencuda.manifest.tree import Node, Scalar
+from gencuda.request import PIPELINES
 
 _BOOLEAN = Boolean()
 _ARGUMENTS = ArgumentList()
@@ -222,6 +223,9 @@ TOP_LEVEL = _block(
         "subprojects": Key(WORDS, "Folders with manifests of their own; globs work."),
         "targets": Key(MapOf(TARGET), "The targets, by name."),
         "profiles": Key(MapOf(_block(_SETTINGS)), "Settings chosen with --profile, by name."),
+        "pipeline": Key(
+            Choice(PIPELINES), "nvcc runs one nvcc per source; staged runs its stages, and skips what it can."
+        ),
         "pools": Key(MapOf(WORD), "How many jobs each pool runs at once, by name."),
         **TARGET_ONLY,
         **_ARCHES,

@@ -60,6 +60,7 @@ class Block(NamedTuple):
     subprojects: Texts = ()
     targets: Mapping[Text, Block] = _NONE
     profiles: Mapping[Text, Block] = _NONE
+    pipeline: Text | None = None
     pools: Mapping[Text, Text] = _NONE
     arches: Texts = ()
     ptx: Texts = ()

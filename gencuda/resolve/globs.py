@@ -11,6 +11,8 @@ from gencuda.errors import ManifestError, Text, shown_path, suggest
 from gencuda.watch import Watcher
 
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
+_PLAIN = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)*")
+"""Nearly every path, and already in normal form."""
 
 
 class Globs:
@@ -33,6 +35,8 @@ class Globs:
         return base, parts
 
     def path(self, folder: str, written: str) -> str:
+        if _PLAIN.fullmatch(written):
+            return f"{folder}/{written}"
         base, parts = self._split(folder, written)
         return os.path.join(base, *parts)
 
@@ -44,7 +48,7 @@ class Globs:
         return any(map(_WILDCARD.search, parts)) and not os.path.exists(os.path.join(base, *parts))
 
     def is_file(self, path: str) -> bool:
-        folder, name = os.path.split(path)
+        folder, _, name = path.rpartition("/")
         if folder not in self._names:
             self._names[folder] = frozenset(self._watcher.listing(folder).files)
         return name in self._names[folder] or (bool(self._watcher.file(path)) and os.path.isfile(path))
@@ -125,9 +129,12 @@ class Globs:
     def matcher(self, folder: str, patterns: Sequence[str]) -> Callable[[str], bool]:
         """Tells whether a path, or a folder above it, matches any of the patterns."""
         split = [self._split(folder, pattern) for pattern in patterns]
-        return lambda path: any(
-            path.startswith(prefix := os.path.join(base, "")) and _matches(parts, path[len(prefix) :].split("/"))
-            for base, parts in split
+        return lambda path: (
+            bool(split)
+            and any(
+                path.startswith(prefix := os.path.join(base, "")) and _matches(parts, path[len(prefix) :].split("/"))
+                for base, parts in split
+            )
         )
 
 

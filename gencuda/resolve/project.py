@@ -9,7 +9,7 @@ from gencuda.errors import ManifestError, Notice, Text, UsageError, suggest
 from gencuda.layout import Layout
 from gencuda.manifest import values
 from gencuda.manifest.records import Block, Texts
-from gencuda.request import Request
+from gencuda.request import PIPELINES, Request
 from gencuda.resolve.conditions import ALL_LANGUAGES, blocks_holding
 from gencuda.resolve.context import Context
 from gencuda.resolve.declarations import Declarations, folder_name
@@ -66,6 +66,7 @@ def resolve_project(layout: Layout, request: Request, machine: Machine, report: 
         folder=folder,
         profile=context.profile,
         options={name: setting.value for name, setting in context.options.settings.items()},
+        pipeline=_pipeline(scope, root),
         pools=context.pools,
         toolchain=toolchain,
         arches=arches.select(scope) if has_cuda else None,
@@ -136,6 +137,12 @@ def _project_arches(scope: Scope, root: Block) -> ArchRequest:
         chosen(request.arches, "CUDA_ARCHS", [block.arches for block in blocks]),
         chosen(request.ptx, "CUDA_PTX_ARCHS", [block.ptx for block in blocks]),
     )
+
+
+def _pipeline(scope: Scope, root: Block) -> str:
+    given = scope.context.request.pipeline
+    written = Text(given) if given else last(block.pipeline for block in blocks_holding(scope, root, "pipeline"))
+    return values.choice(scope.text(written), PIPELINES, "pipeline") if written else "nvcc"
 
 
 def _pools(scope: Scope, root: Block) -> dict[str, int]:

@@ -112,6 +112,7 @@ class Project(NamedTuple):
     """The folder that was configured: the root, or a subproject's."""
     profile: str
     options: dict[str, str]
+    pipeline: str
     pools: dict[str, int]
     toolchain: Toolchain
     arches: Selection | None

@@ -66,7 +66,7 @@ class Group(NamedTuple):
     subfolder: str = ""
 
     def language_of(self, path: str) -> str | None:
-        extension = os.path.splitext(path)[1]
+        extension = path[path.rfind(".") :]
         if extension.lower() in HEADER_EXTENSIONS:
             return None
         return self.language or LANGUAGE_BY_EXTENSION.get(extension) or LANGUAGE_BY_EXTENSION.get(extension.lower())

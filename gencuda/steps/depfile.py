@@ -1,10 +1,9 @@
-"""Rewrites nvcc's depfile so that Ninja can read it: `depfile.py OUTPUT`, for OUTPUT.d.
+"""Rewrites nvcc's depfile so that Ninja can read it: `OUTPUT`, for OUTPUT.d.
 
 nvcc escapes only spaces, and lists any file that a `#line` names, so Ninja would rebuild for ever.
 """
 
 import os
-import sys
 
 UNREADABLE = frozenset("'\"&;*?<>|^`\\\t\n")
 """Characters that no escape gets past Ninja 1.11's depfile reader."""
@@ -15,6 +14,15 @@ def read_nvcc_depfile(path: str) -> list[str]:
         lines = os.fsdecode(file.read()).partition(" : ")[2].split("\n")
     names = (line.removesuffix(" \\").strip().replace("\\ ", " ") for line in lines)
     return [name for name in names if name and os.path.exists(name)]
+
+
+def read_gcc_depfile(path: str) -> list[str]:
+    with open(path, "rb") as file:
+        text = os.fsdecode(file.read()).partition(":")[2].replace("\\\n", " ").replace("\\ ", "\0")
+    names = (
+        name.replace("\0", " ").replace("\\#", "#").replace("$$", "$") for name in text.replace("\n", " ").split(" ")
+    )
+    return [name for name in dict.fromkeys(names) if name]
 
 
 def format_depfile(output: str, paths: list[str]) -> str:
@@ -42,5 +50,6 @@ def write_depfile(output: str, paths: list[str]) -> None:
         file.write(os.fsencode(format_depfile(output, names)))
 
 
-if __name__ == "__main__":
-    write_depfile(sys.argv[1], read_nvcc_depfile(f"{sys.argv[1]}.d"))
+def main(arguments: list[str]) -> int:
+    write_depfile(arguments[0], read_nvcc_depfile(f"{arguments[0]}.d"))
+    return 0

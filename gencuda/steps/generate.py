@@ -1,4 +1,4 @@
-"""Runs a generated target's command: `generate.py FOLDER OUT_DIR OUTPUT... -- COMMAND...`.
+"""Runs a generated target's command: `FOLDER OUT_DIR OUTPUT... -- COMMAND...`.
 
 The command starts with an empty OUT_DIR, so nothing from an earlier run survives. An output whose
 bytes did not change keeps its time, so that Ninja does not rebuild its users.
@@ -44,7 +44,3 @@ def main(arguments: list[str]) -> int:
         new = _state(output)
         os.utime(output, ns=(old[1], old[1])) if old and new and old[0] == new[0] else os.utime(output)
     return 0
-
-
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))

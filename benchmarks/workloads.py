@@ -1,0 +1,139 @@
+"""Generates the sources that are built. Each folder is one static library."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+FIELD_HEADER = """\
+#pragma once
+#include <cstdint>
+
+// Montgomery arithmetic on N limbs, unrolled by templates as proving systems do it.
+template <int N, uint32_t Seed>
+struct Field {
+  uint32_t limb[N];
+
+  template <int I> static constexpr uint32_t modulus = (Seed * 2654435761u + I * 40503u) | 1u;
+
+  template <int I = 0> __device__ __forceinline__ uint32_t add_row(const Field& a, uint32_t b, uint32_t carry = 0) {
+    if constexpr (I == N) return carry;
+    else {
+      uint64_t wide = uint64_t{a.limb[I]} * b + limb[I] + carry;
+      limb[I] = uint32_t(wide);
+      return add_row<I + 1>(a, b, uint32_t(wide >> 32));
+    }
+  }
+  template <int I = 0> __device__ __forceinline__ uint32_t reduce(uint32_t m, uint32_t carry = 0) {
+    if constexpr (I == N) return carry;
+    else {
+      uint64_t wide = uint64_t{modulus<I>} * m + limb[I] + carry;
+      if constexpr (I > 0) limb[I - 1] = uint32_t(wide);
+      return reduce<I + 1>(m, uint32_t(wide >> 32));
+    }
+  }
+  __device__ __forceinline__ Field operator*(const Field& other) const {
+    Field product{};
+#pragma unroll
+    for (int i = 0; i < N; ++i) {
+      uint32_t top = product.add_row(*this, other.limb[i]);
+      product.limb[N - 1] = top + product.reduce(product.limb[0] * Seed);
+    }
+    return product;
+  }
+  __device__ __forceinline__ Field operator+(const Field& other) const {
+    Field sum = *this;
+    sum.add_row(other, 1);
+    return sum;
+  }
+};
+
+template <class F, int Round>
+__device__ __forceinline__ void butterflies(F& a, F& b, const F& twiddle) {
+  if constexpr (Round > 0) {
+    F product = b * twiddle;
+    b = a + product + twiddle;
+    a = a + product;
+    butterflies<F, Round - 1>(a, b, twiddle);
+  }
+}
+"""
+
+FIELD_SOURCE = """\
+#include "shared.cuh"
+
+template <int N, uint32_t Seed>
+__global__ void transform(Field<N, Seed>* data, int count) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x + KERNEL_EDIT;
+  Field<N, Seed> a = data[i], b = data[i + count];
+  butterflies<Field<N, Seed>, 2>(a, b, data[0]);
+  data[i] = a;
+  data[i + count] = b;
+}
+
+template <int... Seeds>
+void launch(void* data, int count) {
+  (transform<4, INDEX * 100 + Seeds><<<count, 64>>>(static_cast<Field<4, INDEX * 100 + Seeds>*>(data), count), ...);
+}
+
+void run_INDEX(void* data, int count) { launch<SEEDS>(data, count + HOST_EDIT); }
+""".replace("SEEDS", ", ".join(str(2 * seed + 1) for seed in range(4)))
+
+THRUST_HEADER = """\
+#pragma once
+#include <thrust/device_vector.h>
+#include <thrust/transform_reduce.h>
+"""
+
+THRUST_SOURCE = """\
+#include "shared.cuh"
+
+struct Square_INDEX {
+  __host__ __device__ float operator()(float x) const { return x * x + KERNEL_EDIT; }
+};
+
+float run_INDEX(int count) {
+  thrust::device_vector<float> values(count + HOST_EDIT, 1.0f);
+  return thrust::transform_reduce(values.begin(), values.end(), Square_INDEX{}, 0.0f, thrust::plus<float>{});
+}
+"""
+
+
+class Workload(NamedTuple):
+    header: str
+    source: str
+    count: int
+    per_folder: int = 20
+
+    def folders(self):
+        """By folder, the names of its sources."""
+        starts = range(0, self.count, self.per_folder)
+        return {
+            f"lib{start // self.per_folder}": [
+                f"k{i}.cu" for i in range(start, min(start + self.per_folder, self.count))
+            ]
+            for start in starts
+        }
+
+    def text(self, index, kernel_edit=0, host_edit=0):
+        edits = {"INDEX": index, "KERNEL_EDIT": kernel_edit, "HOST_EDIT": host_edit}
+        text = self.source
+        for name, value in edits.items():
+            text = text.replace(name, str(value))
+        return text
+
+    def write(self, root: Path):
+        (root / "include").mkdir(parents=True)
+        (root / "include/shared.cuh").write_text(self.header)
+        for folder, names in self.folders().items():
+            (root / folder).mkdir()
+            for name in names:
+                (root / folder / name).write_text(self.text(int(name[1:-3])))
+
+
+BUILD_WORKLOADS = {
+    "field": Workload(FIELD_HEADER, FIELD_SOURCE, 4),
+    "thrust": Workload(THRUST_HEADER, THRUST_SOURCE, 2),
+}
+
+
+def configure_workload(count):
+    return Workload("", "__global__ void k_INDEX() {}\n", count)

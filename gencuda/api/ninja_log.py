@@ -1,0 +1,49 @@
+"""Reads Ninja's log of past builds."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections import defaultdict
+from typing import NamedTuple
+
+from gencuda.layout import Layout
+
+
+class Run(NamedTuple):
+    """One edge's run; times are seconds since that Ninja started."""
+
+    output: str
+    start: float
+    end: float
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
+
+def read_log(layout: Layout) -> list[Run]:
+    runs = []
+    with contextlib.suppress(OSError), open(os.path.join(layout.build, ".ninja_log"), errors="surrogateescape") as log:
+        for line in log:
+            fields = line.split("\t")
+            if len(fields) == 5 and fields[0].isdecimal() and fields[1].isdecimal():
+                runs.append(Run(fields[3], int(fields[0]) / 1000, int(fields[1]) / 1000))
+    return runs
+
+
+def object_of(output: str) -> str:
+    """The object that a stage's output belongs to; any other output is returned as it is."""
+    built, is_stage, _ = output.rpartition(".stages/")
+    return built if is_stage else output
+
+
+def compile_seconds(runs: list[Run]) -> dict[str, float]:
+    """By object. A stage counts with its longest run, since a skipped one takes no time."""
+    longest: dict[str, float] = {}
+    for run in runs:
+        longest[run.output] = max(run.seconds, longest.get(run.output, 0))
+    totals: dict[str, float] = defaultdict(float)
+    for output, seconds in longest.items():
+        totals[object_of(output)] += seconds
+    return totals

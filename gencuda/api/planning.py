@@ -1,0 +1,75 @@
+"""Gets nvcc's plan for each distinct CUDA command of a graph, asking nvcc only for those it has not seen."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import marshal
+import os
+import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from gencuda.errors import Notice
+from gencuda.graph.records import Argv, Edge, Graph, Rule
+from gencuda.graph.staging import StoredPlan
+from gencuda.layout import Layout
+from gencuda.steps.stage_tools import digest
+from gencuda.toolchain.machine import Machine
+from gencuda.toolchain.plan import PROBE_OBJECT, PROBE_SOURCE, NotUnderstoodError, parse_plan
+from gencuda.toolchain.toolkit import Toolkit
+
+VERIFIED_TOOLKITS = ("12.9", "13.0", "13.5")
+"""Those on which staged and plain builds were seen to give the same bytes."""
+
+# These keep or time intermediates, start threads, or read files that no key covers.
+_UNVERIFIED_FLAGS = re.compile(
+    r"--?(keep|save-temps|time|fdevice-time-trace|source-in-ptx|src-in-ptx|split-compile|options-file|optf|dryrun)\b"
+)
+
+
+def plan_compiles(
+    graph: Graph, layout: Layout, toolkit: Toolkit, machine: Machine, report: Callable[[Notice], None]
+) -> tuple[dict[tuple[Rule, Argv], StoredPlan], dict[str, str | bytes]]:
+    """The plans, by rule and flags; and the files that hold them."""
+    if not toolkit.version.startswith(tuple(f"{version}." for version in VERIFIED_TOOLKITS)):
+        message = f"the staged pipeline is not verified on CUDA {toolkit.version}, so every source uses plain nvcc"
+        report(Notice("note", message, hint=f"it is verified on {', '.join(VERIFIED_TOOLKITS)}"))
+        return {}, {}
+    commands: dict[tuple[Rule, Argv], Edge] = {}
+    for edge in graph.compiles:
+        if edge.rule.name == "nvcc":
+            commands.setdefault((edge.rule, edge.flags), edge)
+    cache_path = layout.state("plans/dry-runs.json")
+    cached: dict[str, str] = {}
+    with contextlib.suppress(OSError, ValueError), open(cache_path) as file:
+        cached = json.load(file)
+    surroundings = repr([graph.environment, machine.getenv("PATH")])
+
+    def dry_run(edge: Edge) -> tuple[str, str]:
+        argv = edge._replace(inputs=(PROBE_SOURCE,), outputs=(PROBE_OBJECT,)).argv()
+        key = digest(edge.rule.fingerprint, surroundings, *argv)
+        return key, cached.get(key) or machine.run([*argv, "--dryrun"]).stderr
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        answers = list(pool.map(dry_run, commands.values()))
+
+    plans: dict[tuple[Rule, Argv], StoredPlan] = {}
+    files: dict[str, str | bytes] = {cache_path: json.dumps(dict(answers))}
+    reasons: set[str] = set()
+    for (command, edge), (_, answer) in zip(commands.items(), answers, strict=True):
+        argv = edge.argv()
+        try:
+            if flag := next(filter(_UNVERIFIED_FLAGS.match, argv), None):
+                raise NotUnderstoodError(f"the staged pipeline is not verified with {flag}")
+            plan = parse_plan(answer, argv[argv.index("-ccbin") + 1])
+        except NotUnderstoodError as reason:
+            if str(reason) not in reasons:
+                reasons.add(str(reason))
+                report(Notice("note", f"{edge.inputs[0]} and any like it use plain nvcc: {reason}", edge.position))
+            continue
+        data = marshal.dumps({**plan._asdict(), "salt": f"{edge.rule.fingerprint} {graph.environment}"}, 2)
+        path = layout.state(f"plans/{digest(data)[:16]}")
+        files[path] = data
+        plans[command] = StoredPlan(layout.from_work(path), plan.arches)
+    return plans, files

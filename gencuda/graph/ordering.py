@@ -1,0 +1,44 @@
+"""Puts long compiles first. Ninja starts ready edges in file order, and knows nothing of past durations."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+from gencuda.graph.records import Edge, Graph, Section
+
+_SHORT_SECONDS = 0.5
+_MOST_HOISTED = 64
+
+
+def estimate_seconds(edge: Edge, source_bytes: int) -> float:
+    """A rough guess, for a source that has never been built."""
+    if edge.rule.name == "nvcc":
+        return max(1, edge.flags.count("-gencode")) * (0.5 + source_bytes / 20_000)
+    return source_bytes / 20_000
+
+
+def _rank(seconds: float) -> int:
+    """Coarse, so that ordinary jitter does not rewrite build.ninja."""
+    return int(2 * math.log2(seconds / _SHORT_SECONDS)) if seconds > _SHORT_SECONDS else 0
+
+
+def longest_first(graph: Graph, seconds: Mapping[str, float]) -> Graph:
+    """`seconds` is by object. Outliers move to the top of the file; the rest are sorted within their target."""
+    ranks = {output: _rank(value) for output, value in seconds.items()}
+    if len(set(ranks.values())) < 2:
+        return graph
+
+    def order(edge: Edge) -> int:
+        return -ranks.get(edge.outputs[0], -1)
+
+    usual = sorted(ranks.values())[(len(ranks) - 1) // 2]
+    hoisted = sorted((edge for edge in graph.compiles if -order(edge) > usual + 1), key=order)[:_MOST_HOISTED]
+    moved = set(map(id, hoisted))
+    sections = [
+        section._replace(edges=sorted((edge for edge in section.edges if id(edge) not in moved), key=order))
+        for section in graph.sections
+    ]
+    return graph._replace(
+        sections=[Section("the longest compiles, to start first", hoisted)] * bool(hoisted) + sections
+    )

@@ -1,0 +1,70 @@
+"""Runs one of nvcc's tools for a stage, and prints each diagnostic once however many arches give it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from hashlib import sha1
+
+
+class ToolFailedError(Exception):
+    pass
+
+
+def digest(*parts: bytes | str) -> str:
+    return sha1(b"\0".join(map(os.fsencode, parts)), usedforsecurity=False).hexdigest()
+
+
+def _find(program: str, path: str) -> str:
+    candidates = (os.path.join(folder, program) for folder in path.split(":") if folder)
+    return next((candidate for candidate in candidates if os.access(candidate, os.X_OK)), program)
+
+
+def run_tool(argv: list[str], environment: dict[str, str], folder: str) -> None:
+    """`folder` belongs to one source, and remembers what this Ninja run has already printed for it."""
+    environment = {**os.environ, **environment}
+    reader, writer = os.pipe()
+    redirects = [(os.POSIX_SPAWN_DUP2, writer, 1), (os.POSIX_SPAWN_DUP2, writer, 2)]
+    child = os.posix_spawn(_find(argv[0], environment["PATH"]), argv, environment, file_actions=redirects)
+    os.close(writer)
+    with open(reader, "rb") as pipe:
+        output = pipe.read()
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    name = os.path.basename(argv[0])
+    if status < 0:
+        output += f"\n\n'{name}' died from signal {-status}\n".encode()
+    fresh = [part for part in output.split(b"\n\n") if part.strip() and _is_first_time(part.strip(), folder)]
+    sys.stderr.buffer.write(b"".join(part.strip(b"\n") + b"\n\n" for part in fresh)[:-1])
+    if status:
+        raise ToolFailedError("" if fresh else f"{name} failed" + " as it did for another arch" * bool(output))
+
+
+def _ninja_run() -> str:
+    """Ninja puts each command in a process group of its own, so the leader's parent is Ninja."""
+    try:
+        with open(f"/proc/{os.getpgrp()}/stat") as file:
+            ninja = file.read().rpartition(")")[2].split()[1]
+        with open(f"/proc/{ninja}/stat") as file:
+            name, _, fields = file.read().rpartition(")")
+    except OSError:
+        name = ""
+    return f"{ninja}-{fields.split()[19]}" if "ninja" in name else f"{os.getpid()}-{os.times().elapsed}"
+
+
+def _is_first_time(message: bytes, folder: str) -> bool:
+    prefix = f"said-{_ninja_run()}-"
+    for name in os.listdir(folder):
+        if name.startswith("said-") and not name.startswith(prefix):
+            remove(f"{folder}/{name}")
+    try:
+        os.close(os.open(f"{folder}/{prefix}{digest(message)}", os.O_CREAT | os.O_EXCL))
+    except FileExistsError:
+        return False
+    return True
+
+
+def remove(path: str) -> None:
+    try:  # noqa: SIM105 (contextlib takes longer to import than most stages take to skip)
+        os.remove(path)
+    except FileNotFoundError:
+        pass

@@ -47,11 +47,13 @@ def configure_cases(contender, workload, scratch, arguments):
     if not root.exists():
         workload.write(root)
     contender.describe(root, workload.folders())
-    command = contender.configure(root, build, MAJOR)
-    first = measure([command], {}, arguments.limit)
+    first = measure([contender.configure(root, build, MAJOR)], contender.environment, arguments.limit)
     yield "First configure", first
     if first:
-        yield "Configure again", measure([command], {}, arguments.limit)
+        yield (
+            "Configure again",
+            measure([contender.configure(root, build, MAJOR)], contender.environment, arguments.limit),
+        )
     if first and workload.count == 10_000 and contender.name in ("CMake", "gencuda"):
         yield "No-op ninja", no_op(build, arguments.jobs)
 

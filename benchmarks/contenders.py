@@ -87,6 +87,10 @@ class CMakeSccache(CMake):
 
 
 class Meson(Contender):
+    def __init__(self, name):
+        super().__init__(name)
+        self.environment = {"CUDACXX": "nvcc"}  # Or Meson would put sccache in front by itself.
+
     def describe(self, root, folders):
         lines = ["project('bench', 'cuda')", "inc = include_directories('include')"]
         (root / "meson.build").write_text("\n".join([*lines, *(f"subdir('{name}')" for name in folders), ""]))

@@ -7,6 +7,14 @@ FIELD_HEADER = """\
 #pragma once
 #include <cstdint>
 
+__device__ __forceinline__ uint32_t multiply_add(uint32_t a, uint32_t b, uint32_t c, uint32_t& carry) {
+  uint32_t low, high;
+  asm("mad.lo.cc.u32 %0, %2, %3, %4; madc.hi.u32 %1, %2, %3, 0;" : "=&r"(low), "=r"(high) : "r"(a), "r"(b), "r"(c));
+  asm("add.cc.u32 %0, %0, %2; addc.u32 %1, %1, 0;" : "+r"(low), "+r"(high) : "r"(carry));
+  carry = high;
+  return low;
+}
+
 // Montgomery arithmetic on N limbs, unrolled by templates as proving systems do it.
 template <int N, uint32_t Seed>
 struct Field {
@@ -17,17 +25,16 @@ struct Field {
   template <int I = 0> __device__ __forceinline__ uint32_t add_row(const Field& a, uint32_t b, uint32_t carry = 0) {
     if constexpr (I == N) return carry;
     else {
-      uint64_t wide = uint64_t{a.limb[I]} * b + limb[I] + carry;
-      limb[I] = uint32_t(wide);
-      return add_row<I + 1>(a, b, uint32_t(wide >> 32));
+      limb[I] = multiply_add(a.limb[I], b, limb[I], carry);
+      return add_row<I + 1>(a, b, carry);
     }
   }
   template <int I = 0> __device__ __forceinline__ uint32_t reduce(uint32_t m, uint32_t carry = 0) {
     if constexpr (I == N) return carry;
     else {
-      uint64_t wide = uint64_t{modulus<I>} * m + limb[I] + carry;
-      if constexpr (I > 0) limb[I - 1] = uint32_t(wide);
-      return reduce<I + 1>(m, uint32_t(wide >> 32));
+      uint32_t low = multiply_add(modulus<I>, m, limb[I], carry);
+      if constexpr (I > 0) limb[I - 1] = low;
+      return reduce<I + 1>(m, carry);
     }
   }
   __device__ __forceinline__ Field operator*(const Field& other) const {
@@ -71,7 +78,7 @@ __global__ void transform(Field<N, Seed>* data, int count) {
 
 template <int... Seeds>
 void launch(void* data, int count) {
-  (transform<4, INDEX * 100 + Seeds><<<count, 64>>>(static_cast<Field<4, INDEX * 100 + Seeds>*>(data), count), ...);
+  (transform<8, INDEX * 100 + Seeds><<<count, 64>>>(static_cast<Field<8, INDEX * 100 + Seeds>*>(data), count), ...);
 }
 
 void run_INDEX(void* data, int count) { launch<SEEDS>(data, count + HOST_EDIT); }
@@ -130,7 +137,7 @@ class Workload(NamedTuple):
 
 
 BUILD_WORKLOADS = {
-    "field": Workload(FIELD_HEADER, FIELD_SOURCE, 4),
+    "field": Workload(FIELD_HEADER, FIELD_SOURCE, 2),
     "thrust": Workload(THRUST_HEADER, THRUST_SOURCE, 2),
 }
 

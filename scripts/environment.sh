@@ -9,6 +9,12 @@ install_once() {
   [ -e "$done" ] || { "$venv/bin/python" -m pip install --quiet "$@" && touch "$done"; }
 }
 
+# Installs conda-forge packages into .venv/FOLDER: conda_once FOLDER PACKAGE...
+conda_once() {
+  [ -e "$venv/$1/installed" ] ||
+    { micromamba create --quiet --yes --prefix "$venv/$1" --channel conda-forge "${@:2}" && touch "$venv/$1/installed"; }
+}
+
 [ -x "$venv/bin/pip" ] || "${PYTHON:-python3}" -m venv "$venv"
 if command -v nvcc >/dev/null || [ -n "${CUDACXX:-}${CUDA_PATH:-}${CUDA_HOME:-}" ] || [ -x /usr/local/cuda/bin/nvcc ]; then
   install_once --editable .

@@ -1,0 +1,110 @@
+"""Which of nvcc's tools really run after each kind of change."""
+
+import os
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from tests import tools
+
+SOURCE = """\
+#include "shared.cuh"
+__global__ void kernel(int* p) { *p = VALUE + 1; }
+int main() { return 10; }
+"""
+
+
+class Spied:
+    """A project built by a toolkit of links, whose cicc, ptxas and host compiler log their calls."""
+
+    def __init__(self, project):
+        self.project = project
+        real, fake = Path(tools.toolkit().root), project / "../toolkit"
+        self.log = project / "../calls"
+        shutil.copytree(real, fake, symlinks=True, copy_function=os.symlink, ignore=lambda *_: ["include", "targets"])
+        for name in ("include", "targets"):
+            if (real / name).exists():
+                (fake / name).symlink_to(real / name)
+        for name in ("nvvm/bin/cicc", "bin/ptxas", "bin/cudafe++"):
+            (fake / name).unlink()
+            project.script(f"../toolkit/{name}", f'echo {Path(name).name} >>"{self.log}"; exec "{real / name}" "$@"')
+        note = f'case "$*" in *" -E "*.cu*) echo preprocess >>"{self.log}";; esac'
+        host = project.script("../spy/g++", f'{note}; exec g++ "$@"')
+        self.flags = ("--nvcc", fake / "bin/nvcc", "--host-compiler", host)
+
+    def after(self, files):
+        self.log.write_text("")
+        self.made = self.project.write(files).make()
+        assert not [*(self.project / "build").rglob("*.ii"), *(self.project / "build").rglob("*.cpp")]
+        return dict(Counter(self.log.read_text().split()))
+
+
+def manifest(arches, extra=""):
+    return {"gencuda.yaml": f"pipeline: staged\nsources: a.cu\narches: [{arches}]\n{extra}"}
+
+
+@pytest.fixture
+def spied(project):
+    spied = Spied(project)
+    project.write(manifest("80, 86") | {"a.cu": SOURCE, "shared.cuh": "#define VALUE 1"}).configure(*spied.flags)
+    return spied
+
+
+def test_each_change_runs_only_what_it_must(spied, each_ninja):
+    assert spied.after({}) == {"preprocess": 3, "cudafe++": 1, "cicc": 1, "ptxas": 2}
+    assert spied.after({"shared.cuh": "#define VALUE 1"}) == {}
+    assert spied.after({"shared.cuh": "#define VALUE 1 // why"}) == {"preprocess": 3}
+    assert "demo" not in spied.made
+    assert spied.after({"a.cu": SOURCE.replace("10", "11")}) == {"preprocess": 3, "cudafe++": 1, "cicc": 1}
+    spied.project.run("build/bin/demo", status=11)
+    assert spied.after({"shared.cuh": "#define VALUE 2"})["ptxas"] == 2
+    added = spied.after(manifest("80, 86, 89"))
+    assert (added.get("cicc"), added["ptxas"]) == (None, 1)
+    assert tools.images(spied.project / "build/bin/demo") == ({"80", "86", "89"}, {"89"})
+
+
+def test_a_moved_line_counts_where_line_numbers_are_kept(spied):
+    spied.after(manifest("80", "flags: {cuda: -lineinfo}"))
+    assert spied.after({"a.cu": "// moved\n" + SOURCE})["ptxas"] == 1
+
+
+def test_nothing_is_shared_under_debug(spied):
+    assert spied.after(manifest("80, 86", "flags: {cuda: -G}"))["cicc"] == 2
+
+
+def test_lost_or_damaged_intermediates_are_made_again(project):
+    project.write(manifest("80, 86") | {"a.cu": SOURCE, "shared.cuh": "#define VALUE 1"}).build()
+    built = project / "build/obj/demo/a.cu.o"
+    first = built.read_bytes()
+    built.unlink()
+    for name, damage in (
+        ("80.ptx", Path.unlink),
+        ("86.cubin", lambda path: path.write_text("half")),
+        ("86.stub.c", Path.unlink),
+    ):
+        damage(project / f"build/obj/demo/a.cu.o.stages/{name}")
+    project.make()
+    assert built.read_bytes() == first
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("int f() { return nonsense; }", 'a.cu(1): error: identifier "nonsense" is undefined'),
+        ("#include <nowhere.h>", "nowhere.h: No such file"),
+        ("int h(); __global__ void k() { h(); }", "calling a __host__ function"),
+    ],
+)
+def test_an_error_is_printed_once_and_again_on_the_next_run(project, line, words):
+    project.write(manifest("80, 86, 90") | {"a.cu": line}).configure()
+    assert [project.ninja("-k0", "-j6", status=1).out.count(words) for _ in range(2)] == [1, 1]
+
+
+def test_the_database_keeps_the_plain_command(project):
+    project.manifest("sources: a.cu\narches: major", "a.cu")
+    assert "--pipeline staged is usually faster" in project.configure().out
+    plain = project.database()
+    project.configure("--pipeline", "staged")
+    assert project.database() == plain

@@ -3,12 +3,13 @@
 # Every build step imports this file, so it imports nothing until asked.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from gencuda.errors import Error
+    from gencuda.device.jit import LinkedImage, jit_link
+    from gencuda.errors import BuildError, Error, ManifestError, ToolError, UsageError
 
 __version__ = "0.1.0"
-__all__ = ["Error", "__version__"]
+__all__ = ["BuildError", "Error", "LinkedImage", "ManifestError", "ToolError", "UsageError", "jit_link"]
 
-_HOMES = {"Error": "errors"}
+_HOMES = dict.fromkeys(__all__, "errors") | dict.fromkeys(("LinkedImage", "jit_link"), "device.jit")
 
 
 def __getattr__(name: str) -> object:

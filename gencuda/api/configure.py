@@ -15,6 +15,7 @@ from gencuda.api.record import Record
 from gencuda.api.scheduling import schedule
 from gencuda.api.summary import summary_text
 from gencuda.emit.database import database_text, is_foreign_database
+from gencuda.emit.embedding import embedding_files
 from gencuda.emit.files import link_if_changed, write_if_changed
 from gencuda.emit.ninja import Regeneration, ninja_text
 from gencuda.emit.templates import TEMPLATE_FOLDER
@@ -46,7 +47,7 @@ def configure_project(
         _watch_gencuda(watcher)
         machine = Machine(watcher, recorded)
         project = resolve_project(layout, request, machine, report_once)
-        graph, plan_files = schedule(build_graph(project, layout), project, layout, machine, report_once)
+        graph, inputs = schedule(build_graph(project, layout), project, layout, machine, report_once)
         regeneration = Regeneration(
             header=Record(layout, request, machine.observations()).header(),
             # By path, so that it works in any shell. Configured folders hold this command: it must keep working.
@@ -54,8 +55,10 @@ def configure_project(
             stamp=layout.from_work(layout.state("stamp")),
             build_folder=layout.from_work(layout.build),
         )
+        for embedding in (embedding for target in project.targets for embedding in target.embeddings):
+            inputs |= embedding_files(embedding, layout)
         files: dict[str, str | bytes] = {
-            **plan_files,
+            **inputs,
             **project.support_files,
             **_databases(layout, graph, report_once),
             layout.state("summary.json"): summary_text(project),
@@ -68,7 +71,7 @@ def configure_project(
         for path, text in files.items():
             write_if_changed(path, text)
             watcher.file(path)
-        _remove_dropped_products(layout, project, plan_files)
+        _remove_dropped_products(layout, project, inputs)
         names = [name for section in graph.sections for name in section.names]
         stamp.settle(stamp.save_snapshot(layout, watcher.snapshot(), names))
     return project
@@ -104,9 +107,9 @@ def _prepare_build_folder(layout: Layout, project: Project, graph: Graph) -> Non
         os.makedirs(os.path.join(layout.work, folder), exist_ok=True)
 
 
-def _remove_dropped_products(layout: Layout, project: Project, plan_files: Iterable[str]) -> None:
+def _remove_dropped_products(layout: Layout, project: Project, written: Iterable[str]) -> None:
     """A library that is no longer built could still be loaded, and an old program still run."""
-    paths = list(plan_files)
+    paths = list(written)
     for target in project.targets:
         paths += (*target.artifacts, target.symlink, *(copy.destination for copy in target.data))
     products = sorted(path[len(layout.build) + 1 :] for path in paths if path)

@@ -36,6 +36,24 @@ def _add_build_flags(parser: argparse.ArgumentParser) -> None:
     _add_configure_flags(parser)
 
 
+def _add_jit_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", metavar="FILE", nargs="+", help="PTX, cubin or fatbin")
+    add("-o", dest="output", metavar="OUT", required=True, help="the cubin to write")
+    add("--target", metavar="ARCH", help="this machine's GPU, by default")
+    add("--max-registers", metavar="N", type=int, help="per thread")
+    add("--threads-per-block", metavar="N", type=int, help="limit registers so that such a block can launch")
+    add("--optimization-level", metavar="N", type=int, help="0 to 4")
+    add("--cache-mode", metavar="MODE", help="none, cg (loads skip L1) or ca")
+    add("--debug-info", action="store_true", help="as nvcc -G")
+    add("--line-info", action="store_true", help="as nvcc -lineinfo")
+    add("--verbose", action="store_true", help="print the linker's log")
+    refused = "refused, with the reason: the driver's linker cannot take it"
+    add("--fallback", metavar="STRATEGY", help=refused)
+    add("--fast-compile", action="store_true", help=refused)
+    add("--global-symbols", metavar="LIST", help=refused)
+
+
 def _add_directory(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-C", dest="directory", metavar="DIR", default=argparse.SUPPRESS, help="change to DIR first")
 
@@ -80,6 +98,15 @@ def _parser() -> argparse.ArgumentParser:
     sub = command("install", "install.install", "build and install targets that say so", "--prefix ~/.local")
     sub.add_argument("--prefix", metavar="P", required=True, help="where to install; DESTDIR goes in front")
     _add_build_flags(sub)
+
+    sub = command("inspect", "device.inspect", "say which GPUs a built file runs on", "libk.so --require 80,90,120")
+    sub.add_argument("file", metavar="FILE", help="an object, archive, library, executable, fatbin, cubin or PTX")
+    sub.add_argument(
+        "--require", metavar="A", action="append", default=[], help="exit 1 unless it runs on all of these"
+    )
+    sub.add_argument("--json", action="store_true", help="print JSON")
+
+    _add_jit_flags(command("jit-link", "device.jit_link", "link device code with the driver", "a.ptx b.ptx -o k.cubin"))
 
     # For build.ninja alone, so it has no help.
     commands.add_parser("regenerate").set_defaults(handler="configure.regenerate")

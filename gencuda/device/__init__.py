@@ -1,1 +1,1 @@
-"""Built device code: reads it out of files."""
+"""Built device code: reads it out of files, and links it at run time."""

@@ -13,6 +13,7 @@ NEEDED, SONAME, RPATH, RUNPATH = 1, 14, 15, 29
 
 _SECTION = struct.Struct("<IIQQQQIIQQ")
 _DYNAMIC = struct.Struct("<QQ")
+_RELOCATION = struct.Struct("<QQq")
 _EXTENDED_INDEX = 0xFFFF
 _MEMBER_HEADER_SIZE = 60
 
@@ -24,6 +25,7 @@ class DamagedError(Exception):
 class Section(NamedTuple):
     offset: int
     size: int
+    address: int = 0
 
 
 class DynamicString(NamedTuple):
@@ -57,7 +59,10 @@ def sections(data: memoryview) -> dict[str, Section]:
         raise DamagedError("its section table makes no sense")
     headers = [unpack(_SECTION, data, table + index * entry_size) for index in range(count)]
     names = bytes(contents(data, Section(*headers[names_index][4:6])))
-    return {_string(names, header[0]).decode(errors="replace"): Section(*header[4:6]) for header in headers}
+    return {
+        _string(names, header[0]).decode(errors="replace"): Section(header[4], header[5], header[3])
+        for header in headers
+    }
 
 
 def contents(data: memoryview, section: Section) -> memoryview:
@@ -77,6 +82,13 @@ def dynamic_strings(data: memoryview) -> list[DynamicString]:
         if tag in (NEEDED, SONAME, RPATH, RUNPATH):
             entries.append(DynamicString(tag, _string(strings, index), offset + 8))
     return entries
+
+
+def relocated_pointer(data: memoryview, found: dict[str, Section], address: int) -> int:
+    """The pointer at an address, where the linker left it to the loader to write; 0 if it did not."""
+    table = contents(data, found[".rela.dyn"]) if ".rela.dyn" in found else data[:0]
+    entries = _RELOCATION.iter_unpack(table[: len(table) - len(table) % _RELOCATION.size])
+    return next((addend for place, _, addend in entries if place == address), 0)
 
 
 def archive_members(data: memoryview) -> Iterator[tuple[str, memoryview]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import shlex
 from collections import Counter
@@ -52,11 +53,13 @@ def _paths(paths: Iterable[str]) -> str:
     return "\0".join(paths).replace("$", "$$").replace(" ", "$ ").replace(":", "$:").replace("\0", " ")
 
 
+@functools.lru_cache(maxsize=4096)
+def _word(word: str | Slot) -> str:
+    return _value(shlex.quote(word)) if isinstance(word, str) else f"{word.prefix}${word.name}{word.suffix}"
+
+
 def _command(words: Iterable[str | Slot]) -> str:
-    return " ".join(
-        _value(shlex.quote(word)) if isinstance(word, str) else f"{word.prefix}${word.name}{word.suffix}"
-        for word in words
-    )
+    return " ".join(map(_word, words))
 
 
 def _environment(variables: dict[str, str | None]) -> str:

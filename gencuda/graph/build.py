@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from gencuda.errors import ManifestError, note
 from gencuda.graph.compiles import Compiles
+from gencuda.graph.device_files import COPY, device_file_edge
 from gencuda.graph.links import SYMLINK, link_edges
 from gencuda.graph.paths import Paths
 from gencuda.graph.records import FLAGS, INPUTS, OUTPUT, Argv, Command, Edge, Graph, Rule, Section
@@ -15,8 +16,6 @@ from gencuda.layout import Layout
 from gencuda.resolve.records import DriverStub, Generator, Project, Target
 from gencuda.steps import step
 from gencuda.toolchain import spelling
-
-_COPY = Rule("copy", "COPY", (("cp", "-f", INPUTS, OUTPUT),))
 
 
 def build_graph(project: Project, layout: Layout) -> Graph:
@@ -31,6 +30,7 @@ def build_graph(project: Project, layout: Layout) -> Graph:
         compiles += edges
         if target.link:
             edges += link_edges(target, target.link, paths, project.lto_nvcc)
+        edges += (device_file_edge(target, file, paths) for file in target.device_files)
         if target.generator:
             edges.append(_generate(target, target.generator, paths))
         edges += _copies(target, paths, copied)
@@ -76,7 +76,7 @@ def _copies(target: Target, paths: Paths, done: set[tuple[str, str]]) -> Iterato
     for source, destination, position in target.data:
         if source != destination and (source, destination) not in done:
             done.add((source, destination))
-            yield Edge(_COPY, (paths.file(destination, position),), (paths.file(source, position),), position=position)
+            yield Edge(COPY, (paths.file(destination, position),), (paths.file(source, position),), position=position)
 
 
 def _driver_stub(project: Project, stub: DriverStub, paths: Paths) -> Section:

@@ -24,13 +24,17 @@ def nvcc_command(toolchain: Toolchain, nvcc: str, *arguments: str | Slot) -> Com
     return (nvcc, *extra.prepend, "-ccbin", host, FLAGS, *seed, "--objdir-as-tempdir", *arguments, *extra.append)
 
 
-def _rule(toolchain: Toolchain, language: str) -> Rule:
+def _rule(toolchain: Toolchain, language: str, form: str) -> Rule:
     compilers = toolchain.compilers
+    name, tail = ("nvcc", _TAIL) if form == "object" else (f"nvcc_{form}", (f"-{form}", *_TAIL[1:]))
+    if language == "ptx":
+        tool = toolchain.require_toolkit().nvcc
+        return Rule(f"ptx_{form}", "PTXAS", (nvcc_command(toolchain, tool.path, *tail),), tool.fingerprint)
     if language == "cuda":
         tool = toolchain.require_toolkit().nvcc
         mend: Command = (*step("depfile"), OUTPUT)
-        commands = (nvcc_command(toolchain, tool.path, *_DEPFILE_FLAGS, *_TAIL), mend)
-        return Rule("nvcc", "NVCC", commands, tool.fingerprint, has_depfile=True)
+        commands = (nvcc_command(toolchain, tool.path, *_DEPFILE_FLAGS, *tail), mend)
+        return Rule(name, "NVCC", commands, tool.fingerprint, has_depfile=True)
     if language == "nasm":
         tool = compilers.nasm
         # A second run for the depfile, because some versions list no includes while they assemble.
@@ -51,12 +55,13 @@ def _values(texts: Texts) -> list[str]:
 class Compiles:
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
-        self._rules: dict[tuple[Toolchain, str], Rule] = {}
+        self._rules: dict[tuple[Toolchain, str, str], Rule] = {}
 
-    def rule(self, toolchain: Toolchain, language: str) -> Rule:
-        if (toolchain, language) not in self._rules:
-            self._rules[toolchain, language] = _rule(toolchain, language)
-        return self._rules[toolchain, language]
+    def _rule(self, toolchain: Toolchain, source: Source) -> Rule:
+        key = (toolchain, "ptx" if source.path.endswith(".ptx") else source.settings.language, source.settings.form)
+        if key not in self._rules:
+            self._rules[key] = _rule(*key)
+        return self._rules[key]
 
     def edges(self, target: Target) -> Iterator[Edge]:
         paths = self._paths
@@ -68,10 +73,11 @@ class Compiles:
             if key not in shared:
                 shared[key] = self._flags(source.settings, key[1])
             yield Edge(
-                self.rule(target.toolchain, source.settings.language),
+                self._rule(target.toolchain, source),
                 (paths.source(source.object, source.position),),
                 (paths.source(source.path, source.position),),
                 shared[key],
+                implicit=paths.files(source.reads) if source.reads else (),
                 order_only=generated,
                 pool=source.settings.pool,
                 position=source.position,
@@ -109,7 +115,7 @@ def _dialect(source: Source) -> str:
     """What to pass as `-x`; nothing where the compiler would go by the extension anyway."""
     language, path = source.settings.language, source.path
     if language == "cuda":
-        return "" if path.endswith(".cu") else "cu"
+        return "" if path.endswith((".cu", ".ptx")) else "cu"
     if language == "cxx":
         return "" if path.endswith((".cpp", ".cc", ".cxx")) else "c++"
     if language == "asm":

@@ -11,6 +11,7 @@ from gencuda.graph.records import FLAGS, INPUTS, LIBS, OUTPUT, RESPONSE_FILE, Ar
 from gencuda.resolve.records import DeviceLink, Link, Target
 from gencuda.toolchain import spelling
 from gencuda.toolchain.libraries import Library, is_shared
+from gencuda.toolchain.toolkit import Toolkit
 
 _LONG_LINE = 30_000
 """Well below the 128 KB at which a command fails."""
@@ -45,6 +46,11 @@ def _archive(target: Target, objects: Argv) -> Edge:
     return Edge(Rule(f"archive{suffix}", "AR", commands, ar.fingerprint), (), objects)
 
 
+def toolkit_library_flags(toolkit: Toolkit, paths: Paths) -> list[str]:
+    """nvcc from NVIDIA's wheels would not find cudadevrt by itself."""
+    return [f"-L{paths.folder(folder)}" for folder in toolkit.library_folders if not folder.endswith("/stubs")]
+
+
 def _device_link(target: Target, link: DeviceLink, paths: Paths, lto_nvcc: str) -> Edge:
     toolkit = target.toolchain.require_toolkit()
     repaired = link.lto and bool(lto_nvcc)
@@ -55,7 +61,7 @@ def _device_link(target: Target, link: DeviceLink, paths: Paths, lto_nvcc: str) 
         *["-dlto"] * link.lto,
         # Hidden, or a program's registration of an object would displace a shared library's.
         *spelling.nvcc_forward("-Xcompiler", ["-fPIC", "-fvisibility=hidden"]),
-        *(f"-L{paths.folder(folder)}" for folder in toolkit.library_folders if not folder.endswith("/stubs")),
+        *toolkit_library_flags(toolkit, paths),
         *link.flags,
     )
     rule = Rule("device_link_lto" if repaired else "device_link", "DLINK", (command,), toolkit.nvcc.fingerprint)

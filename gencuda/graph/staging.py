@@ -50,9 +50,9 @@ def _jobs(arches: Mapping[str, list[str]]) -> list[_Job]:
     ]
 
 
-def _staged(edge: Edge, plan: StoredPlan, rules: dict[tuple[str, bool, str], Rule]) -> Iterator[Edge]:
+def _staged(edge: Edge, plan: StoredPlan, jobs: list[_Job], rules: dict[tuple[str, bool, str], Rule]) -> Iterator[Edge]:
     (source,), (built,) = edge.inputs, edge.outputs
-    for job in _jobs(plan.arches):
+    for job in jobs:
         reads_sources = any(stage.endswith(".text") for stage in job.stages)
         key = (job.title, reads_sources, edge.rule.fingerprint)
         if key not in rules:
@@ -71,11 +71,12 @@ def _staged(edge: Edge, plan: StoredPlan, rules: dict[tuple[str, bool, str], Rul
 def stage_graph(graph: Graph, plans: Mapping[tuple[Rule, Argv], StoredPlan]) -> Graph:
     """`compiles` stays as it is, so that compile_commands.json keeps the plain commands."""
     rules: dict[tuple[str, bool, str], Rule] = {}
+    jobs = {plan.path: _jobs(plan.arches) for plan in plans.values()}
     sections = []
     for section in graph.sections:
         edges: list[Edge] = []
         for edge in section.edges:
             plan = plans.get((edge.rule, edge.flags)) if edge.rule.name == "nvcc" else None
-            edges += _staged(edge, plan, rules) if plan else [edge]
+            edges += _staged(edge, plan, jobs[plan.path], rules) if plan else [edge]
         sections.append(section._replace(edges=edges))
     return graph._replace(sections=sections)

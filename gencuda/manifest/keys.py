@@ -208,6 +208,7 @@ TARGET_ONLY = {
     "output": Key(WORD, "The artifact's file name."),
     "soversion": Key(WORD, "The version in a shared library's soname."),
     "device_link": Key(_BOOLEAN, "Put the device link into this archive, for another linker."),
+    "embed": Key(WORDS, "Labels of ptx, cubin or fatbin targets; NAME.h then declares their bytes."),
     "data": Key(WORDS, "Files, or $(target.LABEL), to copy beside the artifact."),
     "test": Key(ShortOrLong(_BOOLEAN, _TEST, lambda enabled, _: TestRequest(enabled)), "Run by `gencuda test`."),
     "install": Key(_BOOLEAN, "Copied by `gencuda install`."),

@@ -12,7 +12,9 @@ Texts = tuple[Text, ...]
 _NONE: Mapping[Any, Any] = MappingProxyType({})
 
 LANGUAGES = ("cuda", "cxx", "c", "asm", "nasm")
-TARGET_TYPES = ("executable", "static_library", "shared_library", "module", "objects", "headers", "generated")
+LINKED_TYPES = ("executable", "shared_library", "module")
+DEVICE_TYPES = ("ptx", "cubin", "fatbin")
+TARGET_TYPES = (*LINKED_TYPES, "static_library", "objects", "headers", "generated", *DEVICE_TYPES)
 CUDART_KINDS = ("static", "shared", "none")
 
 
@@ -91,6 +93,7 @@ class Block(NamedTuple):
     output: Text | None = None
     soversion: Text | None = None
     device_link: Text | None = None
+    embed: Texts = ()
     data: Texts = ()
     test: TestRequest | None = None
     install: Text | None = None

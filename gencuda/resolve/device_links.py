@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from gencuda.arch import DeviceCode
-from gencuda.device.elf import DamagedError
-from gencuda.device.fatbin import device_code, relocatable_units
-from gencuda.errors import ManifestError, Position, note, shown_path
+from gencuda.device.contents import read_file
+from gencuda.device.fatbin import device_code
+from gencuda.errors import ManifestError, Position, UsageError, note, shown_path
 from gencuda.resolve.merge import merged_flags
 from gencuda.resolve.records import DeviceLink
 from gencuda.resolve.units import Unit, object_folder, unique
@@ -20,10 +20,9 @@ _SHARED_FLAGS = (*_DEBUG_FLAGS, "-allow-unsupported-compiler", "--allow-unsuppor
 def plan_device_link(unit: Unit, parts: Sequence[Unit], libraries: Sequence[Library]) -> DeviceLink | None:
     """Links objects rather than their archives: nvlink takes every member anyway, and rejects one seen twice."""
     sources = [source for part in parts for source in part.sources if source.settings.rdc]
-    prebuilt = {path: _relocatable(path) for library in libraries if (path := library.file).endswith((".a", ".o"))}
-    prebuilt = {path: units for path, units in prebuilt.items() if units}
-    if not sources and not any(part.uses_cuda for part in parts):
-        prebuilt = {}
+    files = [library.file for library in libraries if library.file.endswith((".a", ".o"))]
+    uses_cuda = any(part.uses_cuda for part in parts)
+    prebuilt = {path: units for path in files if uses_cuda and (units := _relocatable(path))}
     if not sources and not prebuilt:
         return None
 
@@ -52,9 +51,10 @@ def plan_device_link(unit: Unit, parts: Sequence[Unit], libraries: Sequence[Libr
 
 def _relocatable(path: str) -> list[DeviceCode]:
     try:
-        return unique(device_code(images, ("ptx", "lto")) for images in relocatable_units(path))
-    except DamagedError as error:
-        raise ManifestError(f"cannot read {shown_path(path)}: {error}") from None
+        units = read_file(path).units
+    except UsageError:
+        return []  # A linker script or a thin archive, say: the host linker will judge it.
+    return unique(device_code(unit.images, ("ptx", "lto")) for unit in units if unit.state == "relocatable")
 
 
 def _check_serves(unit: Unit, wanted: DeviceCode, offered: DeviceCode, name: str, position: Position | None) -> None:

@@ -23,8 +23,8 @@ def _scope_with_built_paths(unit: Unit, units: Mapping[str, Unit]) -> Scope:
         if unit.type == "generated" and name.value in ("out", "out_dir"):
             return unit.artifacts[0] if name.value == "out" else generated_folder(unit.outline)
         other = named.get(name.value)
-        if other and not other.artifacts:
-            raise ManifestError(f"target '{other.label}' builds no file", name.position)
+        if other and len(other.artifacts) != 1 and other.type != "generated":
+            raise ManifestError(f"target '{other.label}' builds {len(other.artifacts)} files, not one", name.position)
         return other.artifacts[0] if other else None
 
     return unit.outline.scope._replace(built_paths=built_path)
@@ -62,10 +62,14 @@ def resolve_data(unit: Unit, units: Mapping[str, Unit]) -> tuple[Copy, ...]:
     scope = _scope_with_built_paths(unit, units)
     globs = scope.context.globs
     copies = []
-    for entry in (entry for block in unit.outline.blocks for entry in scope.texts(block.data)):
+    built = {f"$(target.{need.label.value})": units[need.declaration.label].artifacts for need in unit.outline.needs}
+    for written in (written for block in unit.outline.blocks for written in block.data):
+        entry = written if built.get(written.value) else scope.text(written)
         path = globs.path(scope.folder, entry.value)
-        if _is_built(scope, entry.value):
-            names = {entry.value: os.path.basename(path)}
+        if not entry.value:
+            continue
+        if entry.value in built or _is_built(scope, entry.value):
+            names = {file: os.path.basename(file) for file in built.get(entry.value, [path])}
         elif os.path.isdir(path):
             names = {file: os.path.relpath(file, os.path.dirname(path)) for file in globs.files_below(path)}
         else:

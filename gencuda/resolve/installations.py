@@ -61,7 +61,7 @@ def _interface(unit: Unit, exposed: Sequence[Unit], roots: Sequence[str], target
 
     closure = Closure.of([unit])
     # Stands for the user's program: it has no code, and sees only what is public.
-    user = Unit(unit.outline, [], [], [], layers, [], [], [], (), "")
+    user = Unit(unit.outline, [], [], [], layers, [], [])
     parts = [user, *closure.static_parts]
     libraries, folders = external_libraries(parts)
     rdc = any(source.settings.rdc for part in closure.static_parts for source in part.sources)

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gencuda.errors import ManifestError, Notice, Text, note
+from gencuda.manifest.records import LINKED_TYPES
 from gencuda.resolve.device_links import plan_device_link
 from gencuda.resolve.merge import last, merged_flags
-from gencuda.resolve.outlines import LINKED_TYPES
 from gencuda.resolve.records import DeviceLink, Link
 from gencuda.resolve.units import Unit, absorbed, dependencies_first, unique
 from gencuda.toolchain.libraries import Library, search

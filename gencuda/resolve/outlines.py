@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gencuda.errors import ManifestError, Text, note
 from gencuda.manifest import values
-from gencuda.manifest.records import TARGET_TYPES, Block
+from gencuda.manifest.records import DEVICE_TYPES, LINKED_TYPES, TARGET_TYPES, Block
 from gencuda.resolve.conditions import Active, active_blocks
 from gencuda.resolve.declarations import Declaration, Declarations
 from gencuda.resolve.layers import Layer, evaluate, layers_of
@@ -15,12 +15,12 @@ from gencuda.resolve.merge import last
 from gencuda.resolve.scope import REFERENCE, Scope
 from gencuda.resolve.sources import ArchRequest
 
-LINKED_TYPES = ("executable", "shared_library", "module")
 _COMPILED_TYPES = (*LINKED_TYPES, "static_library", "objects")
 _TYPES_BY_KEY = {
-    "sources": (*_COMPILED_TYPES, "headers"),
-    "exclude": (*_COMPILED_TYPES, "headers"),
-    "output": (*LINKED_TYPES, "static_library", "objects"),
+    "sources": (*_COMPILED_TYPES, *DEVICE_TYPES, "headers"),
+    "exclude": (*_COMPILED_TYPES, *DEVICE_TYPES, "headers"),
+    "output": (*_COMPILED_TYPES, *DEVICE_TYPES),
+    "embed": _COMPILED_TYPES,
     "soversion": ("shared_library",),
     "device_link": ("static_library",),
     "data": (*LINKED_TYPES, "static_library"),
@@ -33,7 +33,7 @@ _TYPES_BY_KEY = {
 
 
 class Need(NamedTuple):
-    """A dependency: `public`, `private`, or `file` for one named by `$(target.LABEL)`."""
+    """A dependency: `public`, `private`, `embed`, or `file` for one named by `$(target.LABEL)`."""
 
     declaration: Declaration
     label: Text
@@ -124,6 +124,7 @@ class Outliner:
         # A target without code of its own has no private use for a dependency.
         labels = [(label, "public" if kind == "headers" else "private") for label in scope.texts(block.deps)]
         labels += [(label, "public") for label in scope.texts(block.public.deps if block.public else ())]
+        labels += [(label, "embed") for label in scope.texts(block.embed)]
         for text in (*block.data, *block.inputs, *(block.command.items if block.command else ())):
             names = [found[1] or "" for found in REFERENCE.finditer(text.value)]
             labels += [(Text(name[7:], text.position), "file") for name in names if name.startswith("target.")]

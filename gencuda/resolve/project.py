@@ -53,7 +53,9 @@ def resolve_project(layout: Layout, request: Request, machine: Machine, report: 
         raise ManifestError("there is nothing to build", manifest.position, hint)
     targets = _resolve_targets(Outliner(declarations, arches, profile_blocks).in_dependency_order(wanted))
 
-    has_cuda = any(source.settings.language == "cuda" for target in targets for source in target.sources)
+    has_cuda = any(
+        target.device_files or any(item.settings.language == "cuda" for item in target.sources) for target in targets
+    )
     name = root.name.value if root.name and "$(" not in root.name.value else folder_name(context.root)
     driver_stub, lto_links = _driver_stub(context, targets), _links_for_lto(context, targets)
     support_files = {}
@@ -100,6 +102,8 @@ def _resolve_targets(outlines: list[Outline]) -> list[Target]:
             generated_inputs=tuple(path for dep in unit.visible if dep.type == "generated" for path in dep.artifacts),
             pool=last(layer.pool for layer in unit.layers if layer.languages == ALL_LANGUAGES) or "",
             link=linker.plan(unit),
+            device_files=unit.device_files,
+            embeddings=unit.embeddings,
             generator=resolve_generator(unit, units),
             data=resolve_data(unit, units),
             test=resolve_test(unit),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from gencuda.arch import DeviceCode
+from gencuda.arch import Arch, DeviceCode
 from gencuda.errors import Position
 from gencuda.manifest.records import Texts
 from gencuda.plans import Installation, Test
@@ -28,6 +28,8 @@ class Compile(NamedTuple):
     code: DeviceCode
     rdc: bool
     lto: bool
+    form: str = "object"
+    """What the compiler writes: an `object`, or for CUDA also `ptx`, `cubin` or `fatbin`."""
 
 
 class Source(NamedTuple):
@@ -35,6 +37,25 @@ class Source(NamedTuple):
     object: str
     settings: Compile
     position: Position | None
+    reads: tuple[str, ...] = ()
+    """Files that the compiler reads and leaves out of its depfile."""
+
+
+class DeviceFile(NamedTuple):
+    """A step towards a cubin or fatbin that is no compile: `link`, `pack` or `copy`."""
+
+    action: str
+    output: str
+    inputs: tuple[str, ...]
+    arches: tuple[Arch, ...]
+    flags: tuple[str, ...] = ()
+
+
+class Embedding(NamedTuple):
+    name: str
+    files: tuple[str, ...]
+    header: str
+    assembly: str
 
 
 class DeviceLink(NamedTuple):
@@ -91,6 +112,8 @@ class Target(NamedTuple):
     generated_inputs: tuple[str, ...]
     pool: str
     link: Link | None
+    device_files: tuple[DeviceFile, ...]
+    embeddings: tuple[Embedding, ...]
     generator: Generator | None
     data: tuple[Copy, ...]
     test: Test | None

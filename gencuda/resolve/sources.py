@@ -64,11 +64,15 @@ class Group(NamedTuple):
     layers: Sequence[Layer] = ()
     language: str | None = None
     subfolder: str = ""
+    takes_device_code: bool = False
+    """Whether .ptx and .cubin files count as CUDA sources."""
 
     def language_of(self, path: str) -> str | None:
         extension = path[path.rfind(".") :]
         if extension.lower() in HEADER_EXTENSIONS:
             return None
+        if self.takes_device_code and extension in (".ptx", ".cubin"):
+            return "cuda"
         return self.language or LANGUAGE_BY_EXTENSION.get(extension) or LANGUAGE_BY_EXTENSION.get(extension.lower())
 
 
@@ -150,6 +154,8 @@ def _check_may_be_ignored(scope: Scope, path: str, entry: Text) -> None:
         hint = f"say which in a source group: {{files: {entry.value}, language: cuda}}"
         if extension in (".o", ".a", ".so"):
             hint = "prebuilt code goes under libs"
+        if extension in (".ptx", ".cubin"):
+            hint = "only a target of type cubin or fatbin takes it"
         raise ManifestError(f"the language of '{os.path.basename(path)}' is not known", entry.position, hint)
 
 

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from gencuda.errors import ManifestError, Notice, Text
+from gencuda.arch import DeviceCode
+from gencuda.errors import ManifestError, Notice, Text, note
+from gencuda.manifest.records import DEVICE_TYPES
 from gencuda.resolve.declarations import check_name
+from gencuda.resolve.device_files import DevicePlanner
 from gencuda.resolve.layers import Layer
-from gencuda.resolve.merge import last
-from gencuda.resolve.outlines import Outline
+from gencuda.resolve.merge import last, merge
+from gencuda.resolve.outlines import Need, Outline
 from gencuda.resolve.profiles import default_layer
-from gencuda.resolve.records import Source
+from gencuda.resolve.records import DeviceFile, Embedding, Source
 from gencuda.resolve.sources import Group, compile_group, find_groups, first_cuda_source
 
 T = TypeVar("T")
@@ -24,7 +27,7 @@ _FILE_NAMES = {
     "shared_library": ("lib", "lib{}.so"),
     "module": ("lib", "{}.so"),
 }
-_BUILT_ONLY_TYPES = ("executable", "module")
+_BUILT_ONLY_TYPES = ("executable", "module", *DEVICE_TYPES)
 """Depending on one of these builds it, and nothing more."""
 
 
@@ -39,9 +42,11 @@ class Unit:
     layers: list[Layer]
     own_layers: list[Layer]
     public_layers: list[Layer]
-    sources: list[Source]
-    artifacts: tuple[str, ...]
-    symlink: str
+    sources: Sequence[Source] = ()
+    artifacts: tuple[str, ...] = ()
+    symlink: str = ""
+    device_files: tuple[DeviceFile, ...] = ()
+    embeddings: tuple[Embedding, ...] = ()
 
     @property
     def type(self) -> str:
@@ -105,7 +110,7 @@ def absorbed(deps: list[Unit]) -> list[Unit]:
 
 
 def resolve_unit(outline: Outline, units: Mapping[str, Unit]) -> Unit:
-    needs = [(units[need.declaration.label], need.kind) for need in outline.needs if need.kind != "file"]
+    needs = [(units[need.declaration.label], need.kind) for need in outline.needs if need.kind in ("public", "private")]
     needs = [(unit, kind) for unit, kind in needs if unit.type not in _BUILT_ONLY_TYPES]
     public_deps = unique(unit for unit, kind in needs if kind == "public")
     # A generated target's private dependencies serve its command only.
@@ -118,33 +123,76 @@ def resolve_unit(outline: Outline, units: Mapping[str, Unit]) -> Unit:
     specific = [*from_deps, *own, *outline.profile] if whole else [*outline.profile, *from_deps, *own]
     layers = [default_layer(outline.scope.context.profile), *outline.inherited, *specific]
 
-    sources: list[Source]
+    unit = Unit(outline, deps, public_deps, visible, layers, own, public)
     if outline.type == "generated":
         public.append(Layer(include_roots=(Text(generated_folder(outline), outline.declaration.position),)))
-        sources, artifacts, symlink = [], _generated_outputs(outline), ""
+        unit.artifacts = _generated_outputs(outline)
     elif outline.type == "headers":
         _check_headers_only(outline)
-        sources, artifacts, symlink = [], (), ""
+    elif outline.type in DEVICE_TYPES:
+        _plan_device_files(unit)
     else:
-        sources = _sources(outline, deps, layers)
-        sources, artifacts, symlink = _name_artifacts(outline, sources)
-    return Unit(outline, deps, public_deps, visible, layers, own, public, sources, artifacts, symlink)
+        unit.embeddings = tuple(_embeddings(outline, units))
+        unit.sources, unit.artifacts, unit.symlink = _name_artifacts(outline, _sources(unit))
+    return unit
 
 
-def _sources(outline: Outline, deps: list[Unit], layers: list[Layer]) -> list[Source]:
-    scope = outline.scope
-    groups = find_groups(scope, outline.blocks, outline.arches)
-    for unit in dependencies_first(deps, {"headers": "deps"}):
-        if unit.type == "generated":
-            group = Group(scope, {}, outline.arches)
-            entry = Text("", unit.outline.declaration.position)
-            groups.append(group._replace(files={path: entry for path in unit.artifacts if group.language_of(path)}))
+def _plan_device_files(unit: Unit) -> None:
+    outline, sources = unit.outline, _sources(unit)
+    if other := next((source for source in sources if source.settings.language != "cuda"), None):
+        message = f"a {outline.type} target holds only device code, and {os.path.basename(other.path)} is not CUDA"
+        raise ManifestError(message, other.position)
+    stem = f"{output_folder(outline, 'device')}/{_output_name(outline) or outline.declaration.name}"
+    planner = DevicePlanner(outline, unit.layers, stem, object_folder(outline))
+    # Only on the target's own word: an inherited rdc would make a file that cannot be loaded.
+    unit.artifacts = planner.plan(sources, stays_relocatable=bool(last(layer.rdc for layer in unit.own_layers)))
+    unit.sources, unit.device_files = planner.compiles, tuple(planner.steps)
+
+
+def _embeddings(outline: Outline, units: Mapping[str, Unit]) -> Iterator[Embedding]:
+    named: dict[str, Need] = {}
+    for need in (need for need in outline.needs if need.kind == "embed"):
+        embedded, name = units[need.declaration.label], need.declaration.name
+        if embedded.type not in DEVICE_TYPES:
+            message = f"'{need.label.value}' is of type {embedded.type}; only ptx, cubin and fatbin can be embedded"
+            raise ManifestError(message, need.label.position)
+        if (first := named.setdefault(name, need)) is need:
+            stem = f"{generated_folder(outline)}/{name}"
+            yield Embedding(name, embedded.artifacts, f"{stem}.h", f"{stem}.S")
+        elif first.declaration is not need.declaration:
+            other = note("the other is here", first.label.position)
+            raise ManifestError(f"two embedded targets would both give {name}.h", need.label.position, notes=[other])
+
+
+def _output_name(outline: Outline) -> str:
+    output = last(block.output for block in outline.blocks)
+    return check_name(outline.scope.text(output), "an output's file name") if output else ""
+
+
+def _sources(unit: Unit) -> list[Source]:
+    outline, deps, layers = unit.outline, unit.deps, unit.layers
+    scope, on_device = outline.scope, outline.type in DEVICE_TYPES
+    groups = [
+        group._replace(takes_device_code=on_device) for group in find_groups(scope, outline.blocks, outline.arches)
+    ]
+    for dep in dependencies_first(deps, {"headers": "deps"}):
+        if dep.type == "generated":
+            group = Group(scope, {}, outline.arches, takes_device_code=on_device)
+            entry = Text("", dep.outline.declaration.position)
+            groups.append(group._replace(files={path: entry for path in dep.artifacts if group.language_of(path)}))
+    if unit.embeddings:
+        layers.append(Layer(include_roots=(Text(generated_folder(outline)),)))
     cuda_source = first_cuda_source(groups)
     if cuda_source or any(layer.uses_cuda for layer in layers):
         roots = scope.toolchain.require_toolkit(cuda_source and cuda_source.position).include_roots
         layers.insert(0, Layer(frozenset({"cxx", "c"}), system_include_roots=tuple(map(Text, roots))))
     sources = [source for group in groups for source in compile_group(group, layers, object_folder(outline))]
-    if not sources and not any(unit.type == "objects" for unit in absorbed(deps)):
+    # With none of the target's settings, so that no define can rename a symbol.
+    assembled = merge([], "asm", DeviceCode())
+    for embedding in unit.embeddings:
+        built = f"{object_folder(outline)}/__embed/{embedding.name}.S.o"
+        sources.append(Source(embedding.assembly, built, assembled, outline.declaration.position, embedding.files))
+    if not sources and (on_device or not any(dep.type == "objects" for dep in absorbed(deps))):
         hint = "give it `sources`; a library of headers alone is `type: headers`"
         raise ManifestError(
             f"target '{outline.declaration.name}' has nothing to compile", outline.declaration.position, hint
@@ -155,7 +203,7 @@ def _sources(outline: Outline, deps: list[Unit], layers: list[Layer]) -> list[So
 def _name_artifacts(outline: Outline, sources: list[Source]) -> tuple[list[Source], tuple[str, ...], str]:
     scope, blocks = outline.scope, outline.blocks
     output = last(block.output for block in blocks)
-    name = check_name(scope.text(output), "an output's file name") if output else ""
+    name = _output_name(outline)
     if outline.type == "objects":
         if output and len(sources) != 1:
             raise ManifestError(f"'output' names one file, but this target makes {len(sources)}", output.position)

@@ -25,6 +25,7 @@ class Toolkit(NamedTuple):
     nvcc: Tool
     version: str
     root: str
+    programs: str
     include_roots: tuple[str, ...]
     library_folders: tuple[str, ...]
     arches: frozenset[Arch]
@@ -86,6 +87,7 @@ def probe_toolkit(machine: Machine, nvcc: str, compilers: Compilers) -> Toolkit:
         nvcc=Tool(nvcc, machine.watcher.fingerprint(parts)),
         version=found[1],
         root=root,
+        programs=programs,
         include_roots=tuple(folder for folder in includes if folder != _SYSTEM_INCLUDE),
         # NVIDIA's wheels ship `lib`, though their nvcc searches `lib64`.
         library_folders=_folders(variables.get("LIBRARIES", ""), f"{root}/lib64", f"{root}/lib"),

@@ -1,0 +1,80 @@
+"""`gencuda inspect` and `gencuda jit-link`."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from argparse import Namespace
+from collections import Counter
+
+from gencuda.cli.output import report
+from gencuda.device.contents import Contents, read_file
+from gencuda.device.coverage import GENERATIONS, JIT, NATIVE, NO, verdict
+from gencuda.emit.files import write_if_changed
+from gencuda.errors import Notice, Text
+from gencuda.toolchain.arches import parse_entry, words
+
+_VERDICT_WORDS = {NATIVE: "runs natively", JIT: "runs by JIT", NO: "does not run"}
+_JIT_OPTIONS = (
+    *("max_registers", "threads_per_block", "optimization_level", "target", "debug_info", "line_info", "verbose"),
+    *("cache_mode", "fallback", "fast_compile", "global_symbols"),
+)
+
+
+def inspect(arguments: Namespace) -> int:
+    required = [parse_entry(word, "a list of them").arch.number for word in words(list(map(Text, arguments.require)))]
+    contents = read_file(arguments.file)
+    verdicts = {gpu: verdict(contents.units, gpu) for gpu in sorted({*GENERATIONS, *required})}
+    print(
+        _as_json(arguments.file, contents, verdicts) if arguments.json else _as_text(arguments.file, contents, verdicts)
+    )
+    if uncovered := [f"sm_{gpu}" for gpu in required if verdicts[gpu] == NO]:
+        report(Notice("error", f"{arguments.file} does not run on {', '.join(uncovered)}"))
+        return 1
+    return 0
+
+
+def _as_json(path: str, contents: Contents, verdicts: dict[int, str]) -> str:
+    units = [
+        {"name": name, "state": state, "images": [{"name": image.name, "bytes": image.size} for image in images]}
+        for name, images, state in contents.units
+    ]
+    gpus = [{"arch": gpu, "name": GENERATIONS.get(gpu), "runs": runs} for gpu, runs in verdicts.items()]
+    return json.dumps(
+        {"file": path, "kind": contents.kind, "cudart": contents.cudart, "units": units, "gpus": gpus}, indent=2
+    )
+
+
+def _as_text(path: str, contents: Contents, verdicts: dict[int, str]) -> str:
+    runtime = {None: "", "none": ", no cudart"}.get(contents.cudart, f", {contents.cudart} cudart")
+    if not contents.units:
+        return f"{path}: {contents.kind}{runtime}, no device code"
+    sizes: Counter[str] = Counter()
+    holders: Counter[str] = Counter()
+    for unit in contents.units:
+        holders.update({image.name for image in unit.images})
+    for image in sorted(
+        (image for unit in contents.units for image in unit.images), key=lambda i: (i.kind != "sass", i)
+    ):
+        sizes[image.name] += image.size
+    total = len(contents.units)
+    lines = [f"{path}: {contents.kind}{runtime}, {total} unit{'s' * (total > 1)} of device code", ""]
+    for name, size in sizes.items():
+        lines.append(f"  {name:<14}{size:>12,} bytes" + f"  in {holders[name]} of {total}" * (holders[name] < total))
+    lines.append("")
+    lines += (
+        f"  {f'sm_{gpu}':<8}{GENERATIONS.get(gpu, ''):<12}{_VERDICT_WORDS[runs]}" for gpu, runs in verdicts.items()
+    )
+    return "\n".join(lines)
+
+
+def jit_link(arguments: Namespace) -> int:
+    from gencuda.device import jit
+
+    linked = jit.jit_link(arguments.files, **{name: getattr(arguments, name) for name in _JIT_OPTIONS})
+    write_if_changed(os.path.abspath(arguments.output), linked.image)
+    if linked.info_log:
+        print(linked.info_log.rstrip(), file=sys.stderr)
+    print(f"{arguments.output}: {len(linked.image):,} bytes, linked in {linked.wall_time_ms:.1f} ms")
+    return 0

@@ -1,0 +1,31 @@
+import pytest
+
+from tests import tools
+
+
+def test_jit_builds_without_a_gpu(project):
+    project.example("jit").build("--arches", "80,90")
+    assert tools.images(project / "build/device/collatz.fatbin") == ({"80", "90"}, set())
+    assert (project / "build/device/collatz.fatbin").read_bytes() in (project / "build/bin/linked_ahead").read_bytes()
+    assert b".extern .func" in (project / "build/bin/linked_at_run_time").read_bytes()
+
+
+def test_transport_exports_a_c_interface(project):
+    project.example("transport").build("--arches", "80")
+    assert " T transport_tree_upload\n" in tools.output("nm", "-D", project / "build/lib/libtransport.so")
+    project.run("gcc", "-fsyntax-only", "-x", "c", "include/transport/transport.h")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("example", ["jit", "transport"])
+def test_their_tests_pass_on_a_gpu(project, example):
+    assert project.example(example).gencuda("test").out.endswith("2 passed, 0 failed, 0 skipped\n")
+
+
+@pytest.mark.gpu
+def test_compute_sanitizer_finds_nothing_in_transport(project):
+    project.example("transport").build("--profile", "profile")
+    for tool in (("memcheck", "--leak-check", "full"), ("racecheck",), ("initcheck",)):
+        for program in ("build/bin/matrix_test", "build/bin/tree_test"):
+            done = project.run(tools.need("compute-sanitizer"), "--error-exitcode", "1", "--tool", *tool, program)
+            assert "SUMMARY: 0 " in done.out

@@ -32,9 +32,9 @@ struct Field {
   template <int I = 0> __device__ __forceinline__ uint32_t reduce(uint32_t m, uint32_t carry = 0) {
     if constexpr (I == N) return carry;
     else {
-      uint32_t low = multiply_add(modulus<I>, m, limb[I], carry);
-      if constexpr (I > 0) limb[I - 1] = low;
-      return reduce<I + 1>(m, carry);
+      uint64_t wide = uint64_t{modulus<I>} * m + limb[I] + carry;
+      if constexpr (I > 0) limb[I - 1] = uint32_t(wide);
+      return reduce<I + 1>(m, uint32_t(wide >> 32));
     }
   }
   __device__ __forceinline__ Field operator*(const Field& other) const {
@@ -78,11 +78,11 @@ __global__ void transform(Field<N, Seed>* data, int count) {
 
 template <int... Seeds>
 void launch(void* data, int count) {
-  (transform<8, INDEX * 100 + Seeds><<<count, 64>>>(static_cast<Field<8, INDEX * 100 + Seeds>*>(data), count), ...);
+  (transform<4, INDEX * 100 + Seeds><<<count, 64>>>(static_cast<Field<4, INDEX * 100 + Seeds>*>(data), count), ...);
 }
 
 void run_INDEX(void* data, int count) { launch<SEEDS>(data, count + HOST_EDIT); }
-""".replace("SEEDS", ", ".join(str(2 * seed + 1) for seed in range(4)))
+""".replace("SEEDS", ", ".join(str(2 * seed + 1) for seed in range(10)))
 
 THRUST_HEADER = """\
 #pragma once

@@ -3,13 +3,32 @@
 # Every build step imports this file, so it imports nothing until asked.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from gencuda.api.build import Build, BuildResult, configure
+    from gencuda.api.one_shot import compile_bytes
     from gencuda.device.jit import LinkedImage, jit_link
     from gencuda.errors import BuildError, Error, ManifestError, ToolError, UsageError
 
 __version__ = "0.1.0"
-__all__ = ["BuildError", "Error", "LinkedImage", "ManifestError", "ToolError", "UsageError", "jit_link"]
+__all__ = [
+    "Build",
+    "BuildError",
+    "BuildResult",
+    "Error",
+    "LinkedImage",
+    "ManifestError",
+    "ToolError",
+    "UsageError",
+    "compile_bytes",
+    "configure",
+    "jit_link",
+]
 
-_HOMES = dict.fromkeys(__all__, "errors") | dict.fromkeys(("LinkedImage", "jit_link"), "device.jit")
+_HOMES = {
+    **dict.fromkeys(__all__, "errors"),
+    **dict.fromkeys(("Build", "BuildResult", "configure"), "api.build"),
+    **dict.fromkeys(("LinkedImage", "jit_link"), "device.jit"),
+    "compile_bytes": "api.one_shot",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 _EXCERPT_WIDTH = 160
@@ -92,6 +93,19 @@ class BuildError(Error):
     """A build, link or test failed."""
 
     exit_status = 1
+
+
+@contextlib.contextmanager
+def system_errors() -> Iterator[None]:
+    """Turns the operating system's refusals, such as a full disk, into errors of ours."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise Error(
+            f"{shown_path(os.fsdecode(error.filename))}: {error.strerror}" if error.filename else str(error)
+        ) from None
 
 
 def note(message: str, position: Position | None) -> Notice:

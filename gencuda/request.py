@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+CUDA_MODES = ("auto", "require", "off")
 PIPELINES = ("nvcc", "staged")
 
 
@@ -21,6 +22,10 @@ class Request(NamedTuple):
     nvcc: str | None = None
     host_compiler: str | None = None
     pipeline: str | None = None
+    cuda: str | None = None
+    sanitize: str | None = None
+    export: str | None = None
+    """The one library to configure, for a linker that is not gencuda's."""
 
     def updated(self, newer: Request) -> Request:
         given: dict[str, Any] = {name: value for name, value in newer._asdict().items() if value}

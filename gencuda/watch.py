@@ -103,6 +103,9 @@ class Watcher:
             self._listings[folder] = list_folder(folder)
         return self._listings[folder]
 
+    def existing_files(self) -> list[str]:
+        return [path for path, seen in self._files.items() if seen]
+
     def snapshot(self) -> Snapshot:
         digests = {path: listing.digest() for path, listing in self._listings.items()}
         return Snapshot(dict(self._files), digests, sorted(self._parents))

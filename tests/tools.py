@@ -11,6 +11,7 @@ import pytest
 
 from gencuda.request import Request
 from gencuda.toolchain.machine import Machine
+from gencuda.toolchain.spec import Spec
 from gencuda.toolchain.toolchain import Toolchain
 from gencuda.watch import Watcher
 
@@ -26,8 +27,14 @@ def need(program):
     return shutil.which(program, path=os.pathsep.join(folders)) or missing(program)
 
 
+def extra(folder, program):
+    """A program that scripts/test installs from conda-forge, beside the tests' Python."""
+    path = Path(sys.prefix, folder, "bin", program)
+    return str(path) if path.exists() else missing(f"{folder} (scripts/test installs it with micromamba)")
+
+
 def toolkit():
-    return Toolchain(Machine(Watcher()), Request(), print).toolkit or missing("nvcc")
+    return Toolchain(Machine(Watcher()), Request(), print, Spec()).toolkit or missing("nvcc")
 
 
 def oldest_ninja():

@@ -59,7 +59,7 @@ def configure_project(
             inputs |= embedding_files(embedding, layout)
         files: dict[str, str | bytes] = {
             **inputs,
-            **project.support_files,
+            **project.support.files,
             **_databases(layout, graph, report_once),
             layout.state("summary.json"): summary_text(project),
             # Last, so that the previous graph stays whole if any other write fails.
@@ -100,7 +100,7 @@ def _prepare_build_folder(layout: Layout, project: Project, graph: Graph) -> Non
     write_if_changed(layout.state(".gitignore"), "*\n")
     # Text that an interrupted build left waiting; a stage that still wants it makes it again.
     shutil.rmtree(layout.state("plans/spool"), ignore_errors=True)
-    for path, destination in project.support_links.items():
+    for path, destination in project.support.links.items():
         link_if_changed(path, destination)
     # So that a command from compile_commands.json runs before Ninja ever has.
     for folder in {edge.outputs[0].rpartition("/")[0] for edge in graph.compiles}:

@@ -19,13 +19,24 @@ def claimed(layout: Layout) -> Iterator[None]:
     if layout.work == layout.build or os.path.isdir(layout.build):
         # Marked before any glob runs, so that none looks inside.
         os.makedirs(layout.state(""), exist_ok=True)
-    lock = os.open(layout.work, os.O_RDONLY)
+    with _holding(os.open(layout.work, os.O_RDONLY)):
+        yield
+
+
+def locked(path: str) -> contextlib.AbstractContextManager[None]:
+    """Waits for a lock file, which threads and processes alike respect."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    return _holding(os.open(path, os.O_RDWR | os.O_CREAT, 0o666))
+
+
+@contextlib.contextmanager
+def _holding(descriptor: int) -> Iterator[None]:
     try:
         with contextlib.suppress(OSError):  # Some network file systems have no locks.
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
     finally:
-        os.close(lock)
+        os.close(descriptor)
 
 
 def _has_manifest(folder: str) -> bool:

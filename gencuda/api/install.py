@@ -81,7 +81,7 @@ def _shorten_run_path(path: str, kept: str) -> None:
     """The entries for the build folder come first, so dropping them only moves the string's start."""
     with open(path, "r+b") as file:
         data = memoryview(file.read())
-        for entry in elf.dynamic_strings(data):
+        for entry in elf.dynamic_strings(data) if data[:6] == elf.ELF_MAGIC + b"\x02\x01" else ():
             if entry.tag in (elf.RUNPATH, elf.RPATH) and (start := entry.text.find(b":" + os.fsencode(kept))) >= 0:
                 (index,) = struct.unpack_from("<Q", data, entry.entry_offset)
                 file.seek(entry.entry_offset)

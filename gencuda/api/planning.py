@@ -28,17 +28,22 @@ _UNVERIFIED_FLAGS = re.compile(
 )
 
 
+def _is_verified(toolkit: Toolkit, report: Callable[[Notice], None]) -> bool:
+    if toolkit.version.startswith(tuple(f"{version}." for version in VERIFIED_TOOLKITS)):
+        return True
+    message = f"the staged pipeline is not verified on CUDA {toolkit.version}, so its sources use plain nvcc"
+    report(Notice("note", message, hint=f"it is verified on {', '.join(VERIFIED_TOOLKITS)}"))
+    return False
+
+
 def plan_compiles(
-    graph: Graph, layout: Layout, toolkit: Toolkit, machine: Machine, report: Callable[[Notice], None]
+    graph: Graph, layout: Layout, toolkits: set[Toolkit], machine: Machine, report: Callable[[Notice], None]
 ) -> tuple[dict[tuple[Rule, Argv], StoredPlan], dict[str, str | bytes]]:
     """The plans, by rule and flags; and the files that hold them."""
-    if not toolkit.version.startswith(tuple(f"{version}." for version in VERIFIED_TOOLKITS)):
-        message = f"the staged pipeline is not verified on CUDA {toolkit.version}, so every source uses plain nvcc"
-        report(Notice("note", message, hint=f"it is verified on {', '.join(VERIFIED_TOOLKITS)}"))
-        return {}, {}
+    verified = {toolkit.nvcc.fingerprint for toolkit in toolkits if _is_verified(toolkit, report)}
     commands: dict[tuple[Rule, Argv], Edge] = {}
     for edge in graph.compiles:
-        if edge.rule.name == "nvcc":
+        if edge.rule.name == "nvcc" and edge.rule.fingerprint in verified:
             commands.setdefault((edge.rule, edge.flags), edge)
     cache_path = layout.state("plans/dry-runs.json")
     cached: dict[str, str] = {}

@@ -38,5 +38,6 @@ def schedule(
     from gencuda.api.planning import plan_compiles
     from gencuda.graph.staging import stage_graph
 
-    plans, files = plan_compiles(graph, layout, project.toolchain.require_toolkit(), machine, report)
+    toolkits = {target.toolchain.require_toolkit() for target in project.targets if target.has_device_code}
+    plans, files = plan_compiles(graph, layout, toolkits, machine, report)
     return stage_graph(graph, plans), files

@@ -22,6 +22,8 @@ class TargetSummary(NamedTuple):
     is_wanted: bool
     """Declared there or below, rather than only needed."""
     artifacts: list[str]
+    runner: list[str] | None
+    """What goes before its program; None if that cannot be run here."""
     test: Test | None
     installation: Installation | None
 
@@ -29,6 +31,7 @@ class TargetSummary(NamedTuple):
 class Summary(NamedTuple):
     name: str
     version: str
+    has_stubs: bool
     targets: list[TargetSummary]
 
     def find(self, name: str) -> TargetSummary:
@@ -51,6 +54,7 @@ class Summary(NamedTuple):
 
 
 def _summarise(project: Project, target: Target) -> TargetSummary:
+    spec = target.toolchain.spec
     return TargetSummary(
         label=target.label,
         name=target.name,
@@ -58,13 +62,18 @@ def _summarise(project: Project, target: Target) -> TargetSummary:
         is_local=target.folder == project.folder,
         is_wanted=f"{target.folder}/".startswith(f"{project.folder}/"),
         artifacts=[*filter(None, [target.symlink]), *target.artifacts],
+        runner=list(spec.runner) if spec.runs_here or spec.runner else None,
         test=target.test,
         installation=target.installation,
     )
 
 
 def summary_text(project: Project) -> str:
-    return json.dumps(Summary(project.name, project.version, [_summarise(project, item) for item in project.targets]))
+    return json.dumps(
+        Summary(
+            project.name, project.version, project.has_stubs, [_summarise(project, item) for item in project.targets]
+        )
+    )
 
 
 def read_summary(layout: Layout) -> Summary:

@@ -21,7 +21,7 @@ SKIP_STATUS = 77
 _KEPT_OUTPUT = 1 << 20
 
 
-def run_tests(targets: Sequence[TargetSummary], jobs: int | None) -> Iterator[Outcome]:
+def run_tests(targets: Sequence[TargetSummary], has_stubs: bool, jobs: int | None) -> Iterator[Outcome]:
     """Yields each outcome as it arrives."""
     tests = [(target, target.test) for target in targets if target.test]
     has_gpu = any(test.gpu for _, test in tests) and bool(gpus(Machine(Watcher())))
@@ -30,7 +30,11 @@ def run_tests(targets: Sequence[TargetSummary], jobs: int | None) -> Iterator[Ou
     try:
         futures = []
         for target, test in tests:
-            if test.gpu and not has_gpu:
+            if test.gpu and has_stubs:
+                yield Outcome(target.label, "skipped", "needs a GPU, and this build is made from stubs")
+            elif target.runner is None:
+                yield Outcome(target.label, "skipped", "its toolchain's code does not run here, and it has no runner")
+            elif test.gpu and not has_gpu:
                 yield Outcome(target.label, "skipped", "needs a GPU, and this machine has none")
             else:
                 futures.append(pool.submit(_run, target, test, running))
@@ -53,7 +57,7 @@ def _run(target: TargetSummary, test: Test, running: set[int]) -> Outcome:
     with tempfile.TemporaryFile() as log:
         try:
             process = subprocess.Popen(
-                [program, *test.args],
+                [*(target.runner or ()), program, *test.args],
                 cwd=os.path.dirname(program),
                 env=os.environ | test.env,
                 stdin=subprocess.DEVNULL,
@@ -62,7 +66,7 @@ def _run(target: TargetSummary, test: Test, running: set[int]) -> Outcome:
                 start_new_session=True,
             )
         except OSError as error:
-            return Outcome(target.label, "failed", f"cannot start: {error.strerror}")
+            return Outcome(target.label, "failed", f"cannot start {error.filename}: {error.strerror}")
         running.add(process.pid)
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(test.timeout)

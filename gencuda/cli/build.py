@@ -9,10 +9,10 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from gencuda.api.ninja import ninja_command
+from gencuda.api.ninja import building, ninja_command
 from gencuda.api.summary import Summary, TargetSummary, read_summary
 from gencuda.cli.configure import open_build
-from gencuda.errors import BuildError, UsageError
+from gencuda.errors import BuildError, ToolError, UsageError
 from gencuda.layout import Layout
 
 
@@ -23,7 +23,7 @@ def make(layout: Layout, targets: Sequence[TargetSummary], arguments: Namespace,
         layout, labels, jobs=arguments.jobs, keep_going=arguments.keep_going, verbose=arguments.verbose
     )
     sys.stdout.flush()
-    with subprocess.Popen(command, stdout=sys.stderr if to_stderr else None) as ninja:
+    with building(layout), subprocess.Popen(command, stdout=sys.stderr if to_stderr else None) as ninja:
         try:
             ninja.wait()
         except KeyboardInterrupt:
@@ -44,9 +44,15 @@ def build(arguments: Namespace) -> int:
 def run(arguments: Namespace) -> int:
     layout = open_build(arguments)
     target = _executable(read_summary(layout), arguments.target)
+    if target.runner is None:
+        raise UsageError(f"'{target.label}' cannot run on this machine", hint="give its toolchain a `runner`")
     make(layout, [target], arguments, to_stderr=True)
+    command = [*target.runner, target.artifacts[0], *arguments.program_arguments]
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the program would inherit that.
-    os.execv(target.artifacts[0], [target.artifacts[0], *arguments.program_arguments])
+    try:
+        os.execvp(command[0], command)
+    except OSError as error:
+        raise ToolError(f"cannot run {command[0]}: {error.strerror}") from None
 
 
 def _executable(summary: Summary, name: str | None) -> TargetSummary:

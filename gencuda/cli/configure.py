@@ -28,7 +28,7 @@ def request_from(arguments: Namespace) -> Request:
     for option in arguments.options:
         name, has_value, value = option.partition("=")
         options[name] = value if has_value else "true"
-    given = {name: getattr(arguments, name) for name in Request._fields}
+    given = {name: value for name, value in vars(arguments).items() if name in Request._fields}
     return Request(**given)._replace(options=options).with_absolute_paths()
 
 
@@ -64,8 +64,13 @@ def _describe(project: Project) -> Iterator[str]:
     if project.arches:
         toolkit = toolchain.require_toolkit()
         yield _line("Toolkit", f"CUDA {toolkit.version} ({toolkit.nvcc.path})")
-    if any(target.sources for target in project.targets):
-        yield _line("Host", f"{toolchain.compilers.description} ({toolchain.compilers.cxx.path})")
+    for used in dict.fromkeys(target.toolchain for target in project.targets if target.sources):
+        if used.spec.name:
+            yield _line("Tools", f"{used.spec.name} ({used.compilers.cxx.path})")
+        else:
+            yield _line("Host", f"{used.compilers.description} ({used.compilers.cxx.path})")
+    if project.has_stubs:
+        yield _line("CUDA", "none: this build is made from stubs")
     if project.arches:
         code, explanation = project.arches
         yield _line("SASS", listed(code.sass) + (f" ({explanation})" if explanation else ""))

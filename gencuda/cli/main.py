@@ -6,11 +6,12 @@ import gc
 import importlib
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 
 from gencuda.cli.output import report
 from gencuda.cli.parser import parse
-from gencuda.errors import Error, Notice, UsageError
+from gencuda.errors import Error, UsageError, system_errors
 
 _INTERRUPTED = 130
 
@@ -24,14 +25,8 @@ def program() -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse(sys.argv[1:] if argv is None else argv)
     try:
-        if directory := getattr(arguments, "directory", None):
-            if not os.path.isdir(directory):
-                raise UsageError(f"-C names {directory}, which is not a folder")
-            os.chdir(directory)
-        module, function = arguments.handler.split(".")
-        status: int = getattr(importlib.import_module(f"gencuda.cli.{module}"), function)(arguments)
-        sys.stdout.flush()
-        return status
+        with system_errors():
+            return _run(arguments)
     except Error as error:
         for notice in error.notices:
             report(notice)
@@ -39,8 +34,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except OSError as error:
-        report(Notice("error", f"{error.filename}: {error.strerror}" if error.filename else str(error)))
-        return 2
     except KeyboardInterrupt:
         return _INTERRUPTED
+
+
+def _run(arguments: Namespace) -> int:
+    if directory := getattr(arguments, "directory", None):
+        if not os.path.isdir(directory):
+            raise UsageError(f"-C names {directory}, which is not a folder")
+        os.chdir(directory)
+    module, function = arguments.handler.split(".")
+    status: int = getattr(importlib.import_module(f"gencuda.cli.{module}"), function)(arguments)
+    sys.stdout.flush()
+    return status

@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Sequence
 
 from gencuda import __version__
-from gencuda.request import PIPELINES
+from gencuda.request import CUDA_MODES, PIPELINES
 
 
 def _jobs(text: str) -> int:
@@ -24,8 +24,10 @@ def _add_configure_flags(parser: argparse.ArgumentParser) -> None:
     add("--strict-arches", action="store_true", help="fail on an arch that the toolkit lacks")
     add("--profile", metavar="NAME", help="release (the default), debug, profile, or one of the manifest's")
     add("-D", dest="options", metavar="OPTION=VALUE", action="append", default=[], help="set an option")
+    add("--cuda", choices=CUDA_MODES, type=str.lower, help="without nvcc, auto (the default) builds from stubs")
     add("--nvcc", metavar="PATH", help="the CUDA compiler")
     add("--host-compiler", metavar="PATH", help="the C++ compiler, for nvcc too")
+    add("--sanitize", metavar="LIST", help="host sanitizers, such as address,undefined")
     add("--pipeline", choices=PIPELINES, type=str.lower, help="one nvcc per source (the default), or nvcc's stages")
 
 
@@ -98,6 +100,11 @@ def _parser() -> argparse.ArgumentParser:
     sub = command("install", "install.install", "build and install targets that say so", "--prefix ~/.local")
     sub.add_argument("--prefix", metavar="P", required=True, help="where to install; DESTDIR goes in front")
     _add_build_flags(sub)
+
+    sub = command("export", "export.export", "build a library and tell Cargo how to link it", "cargo kernels")
+    sub.add_argument("format", choices=["cargo"])
+    sub.add_argument("export", metavar="TARGET", help="a static or shared library")
+    _add_configure_flags(sub)
 
     sub = command("inspect", "device.inspect", "say which GPUs a built file runs on", "libk.so --require 80,90,120")
     sub.add_argument("file", metavar="FILE", help="an object, archive, library, executable, fatbin, cubin or PTX")

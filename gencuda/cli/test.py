@@ -31,7 +31,7 @@ def test(arguments: Namespace) -> int:
     make(layout, targets, arguments)
 
     outcomes = []
-    for outcome in run_tests(targets, arguments.jobs):
+    for outcome in run_tests(targets, summary.has_stubs, arguments.jobs):
         outcomes.append(outcome)
         print(f"{_WORDS[outcome.status]} {outcome.label} ({outcome.reason or f'{outcome.seconds:.2f} s'})", flush=True)
         if outcome.output and (outcome.status == "failed" or arguments.verbose):

@@ -22,14 +22,14 @@ def build_graph(project: Project, layout: Layout) -> Graph:
     names = _names(project)
     paths = Paths(layout, project.root, {"all", *(name for own in names.values() for name in own)})
     compiler = Compiles(paths)
-    sections = [_driver_stub(project, project.driver_stub, paths)] if project.driver_stub else []
+    sections = [_driver_stub(stub, paths) for stub in project.support.driver_stubs]
     compiles: list[Edge] = []
     copied: set[tuple[str, str]] = set()
     for target in project.targets:
         edges = list(compiler.edges(target))
         compiles += edges
         if target.link:
-            edges += link_edges(target, target.link, paths, project.lto_nvcc)
+            edges += link_edges(target, target.link, paths, project.support.lto_nvcc.get(target.toolchain, ""))
         edges += (device_file_edge(target, file, paths) for file in target.device_files)
         if target.generator:
             edges.append(_generate(target, target.generator, paths))
@@ -38,7 +38,10 @@ def build_graph(project: Project, layout: Layout) -> Graph:
         title = f"{target.label}: {target.type.replace('_', ' ')}"
         sections.append(Section(title, edges, names[target.label], paths.files(files) + target.deps))
     _check_outputs(sections)
-    defaults = tuple(target.label for target in project.targets)
+    defaults = (
+        *(target.label for target in project.targets),
+        *paths.files(stub.path for stub in project.support.driver_stubs),
+    )
     if not any("all" in own for own in names.values()):
         sections.append(Section("everything", [], ("all",), defaults))
         defaults = ("all",)
@@ -79,13 +82,13 @@ def _copies(target: Target, paths: Paths, done: set[tuple[str, str]]) -> Iterato
             yield Edge(COPY, (paths.file(destination, position),), (paths.file(source, position),), position=position)
 
 
-def _driver_stub(project: Project, stub: DriverStub, paths: Paths) -> Section:
+def _driver_stub(stub: DriverStub, paths: Paths) -> Section:
     """Under the driver's own name, which is what the linker looks for when a library needs it."""
     output = paths.file(stub.path)
     if stub.toolkit_stub:
         edge = Edge(SYMLINK, (output,), (paths.file(stub.toolkit_stub),), (stub.toolkit_stub,))
     else:
-        compiler = project.toolchain.compilers.c
+        compiler = stub.toolchain.compilers.c
         soname = spelling.linker_options("-soname", os.path.basename(stub.path))
         command: Command = (compiler.path, "-shared", "-fPIC", *soname, "-x", "c", INPUTS, "-o", OUTPUT)
         edge = Edge(

@@ -38,9 +38,10 @@ def _rule(toolchain: Toolchain, language: str, form: str) -> Rule:
     if language == "nasm":
         tool = compilers.nasm
         # A second run for the depfile, because some versions list no includes while they assemble.
+        nasm = (tool.path, "-f", "macho64" if toolchain.spec.os == "darwin" else "elf64")
         commands = (
-            (tool.path, FLAGS, INPUTS, "-o", OUTPUT),
-            (tool.path, FLAGS, "-w-all", "-M", "-MF", DEPFILE, "-MQ", OUTPUT, INPUTS),
+            (*nasm, FLAGS, INPUTS, "-o", OUTPUT),
+            (*nasm, FLAGS, "-w-all", "-M", "-MF", DEPFILE, "-MQ", OUTPUT, INPUTS),
         )
         return Rule("nasm", "NASM", commands, tool.fingerprint, has_depfile=True)
     tool = compilers.cxx if language == "cxx" else compilers.c
@@ -107,7 +108,7 @@ class Compiles:
             )
         macros = [*(f"-D{define}" for define in defines), *undefines]
         if settings.language == "nasm":
-            return ("-f", "elf64", *(f"-I{root}/" for root in (*roots, *system_roots)), *macros, *own)
+            return (*(f"-I{root}/" for root in (*roots, *system_roots)), *macros, *own)
         return (*("-x", dialect) * bool(dialect), *std, *spelling.include_arguments(roots, system_roots), *macros, *own)
 
 

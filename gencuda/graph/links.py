@@ -42,7 +42,10 @@ def _archive(target: Target, objects: Argv) -> Edge:
     ar = target.toolchain.compilers.ar
     inputs, suffix = _inputs_slot(objects)
     # Made afresh and by appending: a removed source must not stay, and two members may share a name.
-    commands = (("rm", "-f", OUTPUT), (ar.path, "qcD", OUTPUT, inputs))
+    commands = (
+        ("rm", "-f", OUTPUT),
+        (ar.path, "qcs" if target.toolchain.spec.os == "darwin" else "qcD", OUTPUT, inputs),
+    )
     return Edge(Rule(f"archive{suffix}", "AR", commands, ar.fingerprint), (), objects)
 
 
@@ -69,17 +72,34 @@ def _device_link(target: Target, link: DeviceLink, paths: Paths, lto_nvcc: str) 
     return Edge(rule, (paths.file(link.object),), inputs, flags, pool=target.pool, position=target.position)
 
 
-def _link(target: Target, link: Link, objects: Argv, paths: Paths) -> Edge:
-    """With the host compiler: nvcc cannot pass every linker flag, and rejects versioned libraries."""
-    flags = ["-s"] * link.strip + spelling.linker_options("--build-id=sha1")
-    if target.type != "executable":
-        flags.insert(0, "-shared")
+def _elf_flags(target: Target, link: Link, paths: Paths) -> list[str]:
+    flags = (
+        ["-shared"] * (target.type != "executable") + ["-s"] * link.strip + spelling.linker_options("--build-id=sha1")
+    )
     if target.type == "shared_library":
-        flags += spelling.linker_options("-soname", os.path.basename(target.artifacts[0]), "--no-undefined")
+        flags += spelling.linker_options("-soname", os.path.basename(target.artifacts[0]))
+    flags += spelling.linker_options("--no-undefined") * link.forbids_undefined
     if run_path := ":".join((*link.build_run_paths, *link.installed_run_paths)):
         flags += spelling.linker_options("-rpath", run_path)
     for folder in link.indirect_folders:
         flags += spelling.linker_options("-rpath-link", paths.folder(folder))
+    return flags
+
+
+def _darwin_flags(target: Target, link: Link) -> list[str]:
+    flags = ["-dynamiclib"] * (target.type != "executable") + spelling.linker_options("-x") * link.strip
+    if target.type == "module":
+        flags += ["-undefined", "dynamic_lookup"]
+    if target.type == "shared_library":
+        flags += spelling.linker_options("-install_name", f"@rpath/{os.path.basename(target.artifacts[0])}")
+    for path in (*link.build_run_paths, *link.installed_run_paths):
+        flags += spelling.linker_options("-rpath", path.replace("$ORIGIN", "@loader_path"))
+    return flags
+
+
+def _link(target: Target, link: Link, objects: Argv, paths: Paths) -> Edge:
+    """With the host compiler: nvcc cannot pass every linker flag, and rejects versioned libraries."""
+    flags = _darwin_flags(target, link) if target.toolchain.spec.os == "darwin" else _elf_flags(target, link, paths)
     flags += [*(f"-L{paths.folder(folder)}" for folder in link.library_folders), *link.flags]
 
     compiler = target.toolchain.compilers.cxx

@@ -174,12 +174,24 @@ _LIBRARIES = {
         "pkg-config names, openmp, threads or mpi.",
     ),
 }
-_SETTINGS = {
+_TOOLCHAIN_SETTINGS = {
     **COMPILE_SETTINGS,
     **_LIBRARIES,
     "cudart": Key(Choice(CUDART_KINDS), "How the CUDA runtime is linked; static by default."),
     "lto": Key(_BOOLEAN, "Optimise device code at link time; implies rdc."),
     "strip": Key(_BOOLEAN, "Strip symbols when linking."),
+}
+_SETTINGS = _TOOLCHAIN_SETTINGS | {"toolchain": Key(WORD, "The name of one of `toolchains`, or default.")}
+_TOOLCHAIN = {
+    "c": Key(WORD, "The C compiler; by default the one beside cxx."),
+    "cxx": Key(WORD, "The C++ compiler, which also links; by default the one beside c."),
+    "ar": Key(WORD, "The archiver."),
+    "nvcc": Key(WORD, "The CUDA compiler."),
+    "os": Key(WORD, "The system that its code is for: linux or darwin."),
+    "cpu": Key(WORD, "The processor that its code is for, such as aarch64."),
+    "host": Key(_BOOLEAN, "Whether its code runs on this machine; by default, if os and cpu are this machine's."),
+    "runner": Key(_ARGUMENTS, "The command through which its programs are run, such as an emulator."),
+    "defaults": Key(_BOOLEAN, "False drops the built-in -std, -O and -fPIC."),
 }
 _ARCHES = {
     "arches": Key(WORDS, "The GPU architectures to build for: auto, native, major, all, all-major or a list."),
@@ -202,6 +214,7 @@ TARGET_ONLY = {
     "type": Key(Choice(TARGET_TYPES), "What to build; executable by default."),
     "sources": Key(ListOf(ShortOrLong(WORD, GROUP)), "Files, globs and source groups."),
     "exclude": Key(WORDS, "Patterns to leave out of this block's sources."),
+    "stubs": Key(WORDS, "Sources that replace all others in a build without CUDA."),
     **_DEPS,
     "public": Key(Fields(_USAGE | _LIBRARIES | _DEPS, _make_block, _hint), "Settings for this target and its users."),
     **_MATRIX,
@@ -236,6 +249,7 @@ TOP_LEVEL = _block(
         "format": Key(Choice(("1",)), "The version of the manifest format."),
         "name": Key(WORD, "The project's name; its folder's by default."),
         "version": Key(WORD, "The project's version."),
+        "toolchains": Key(MapOf(_block(_TOOLCHAIN | _TOOLCHAIN_SETTINGS)), "Other compilers, by name."),
         "options": Key(MapOf(ShortOrLong(WORD, _OPTION, _short_option)), "Values that -D can set, by name."),
     },
 )

@@ -47,7 +47,7 @@ class TestRequest(NamedTuple):
 
 
 class Block(NamedTuple):
-    """One mapping of a manifest: its top level, a profile, a target, a source group, `public` or a `when` block.
+    """One mapping of a manifest: the top level, a profile, toolchain, target, source group, `public` or `when`.
 
     They share a record because they merge alike; `keys.py` says which keys each may hold.
     """
@@ -61,6 +61,7 @@ class Block(NamedTuple):
     options: Mapping[Text, Option] = _NONE
     subprojects: Texts = ()
     targets: Mapping[Text, Block] = _NONE
+    toolchains: Mapping[Text, Block] = _NONE
     profiles: Mapping[Text, Block] = _NONE
     pipeline: Text | None = None
     pools: Mapping[Text, Text] = _NONE
@@ -83,10 +84,22 @@ class Block(NamedTuple):
     cudart: Text | None = None
     lto: Text | None = None
     strip: Text | None = None
+    toolchain: Text | None = None
+
+    c: Text | None = None
+    cxx: Text | None = None
+    ar: Text | None = None
+    nvcc: Text | None = None
+    os: Text | None = None
+    cpu: Text | None = None
+    host: Text | None = None
+    runner: Arguments | None = None
+    defaults: Text | None = None
 
     type: Text | None = None
     sources: tuple[Text | Block, ...] = ()
     exclude: Texts = ()
+    stubs: Texts = ()
     deps: Texts = ()
     public: Block | None = None
     matrix: Mapping[Text, Texts] = _NONE

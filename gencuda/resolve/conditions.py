@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -13,13 +12,12 @@ from gencuda.resolve.options import normalised
 from gencuda.resolve.scope import Scope
 from gencuda.toolchain.arches import parse_entry
 from gencuda.toolchain.packages import Package
+from gencuda.toolchain.spec import SYSTEMS, platform_name
 from gencuda.versions import in_range
 
 ALL_LANGUAGES = frozenset(LANGUAGES)
 
-_BUILT_IN = ("profile", "os", "cpu", "language", "arch", "package", "cuda")
-_SYSTEMS = ("linux", "darwin", "windows")
-_ALIASES = {"arm64": "aarch64", "amd64": "x86_64", "x64": "x86_64", "macos": "darwin"}
+_BUILT_IN = ("profile", "os", "cpu", "sanitize", "language", "arch", "package", "cuda")
 
 
 class Active(NamedTuple):
@@ -82,11 +80,13 @@ def _matches(scope: Scope, key: Text, wanted: Text) -> bool:
         return normalised(setting.option, wanted, key.value) == setting.value
     if key.value == "profile":
         return values.choice(wanted, context.known_profiles or [wanted.value], "profile") == context.profile
-    name = _ALIASES.get(wanted.value.lower(), wanted.value.lower())
+    if key.value == "sanitize":
+        return values.boolean(wanted) == bool(context.request.sanitize)
+    name = platform_name(wanted.value)
     if key.value == "os":
-        return values.choice(Text(name, wanted.position), _SYSTEMS, "os") == "linux"
+        return values.choice(Text(name, wanted.position), (*SYSTEMS, "windows"), "os") == scope.toolchain.spec.os
     if key.value == "cpu":
-        return name == os.uname().machine
+        return name == scope.toolchain.spec.cpu
     if key.value == "package":
         package, version = scope.toolchain.package(wanted.value), scope.package_versions.get(wanted.value)
         return isinstance(package, Package) and (not version or in_range(package.version, version))

@@ -10,6 +10,7 @@ from gencuda.request import Request
 from gencuda.resolve.globs import Globs
 from gencuda.resolve.options import Options
 from gencuda.toolchain.machine import Machine
+from gencuda.toolchain.spec import Spec
 from gencuda.toolchain.toolchain import Toolchain
 
 
@@ -35,7 +36,17 @@ class Context:
         self.known_profiles: set[str] = set()
         """Empty until every manifest is loaded."""
         self.pools: dict[str, int] = {}
-        self.driver_stub_path = layout.state("driver/libcuda.so.1")
+        self._toolchains = {toolchain.spec: toolchain}
+
+    def toolchain_for(self, spec: Spec) -> Toolchain:
+        if spec not in self._toolchains:
+            self._toolchains[spec] = Toolchain(self.machine, self.request, self.report, spec)
+        return self._toolchains[spec]
+
+    def state_of(self, toolchain: Toolchain, name: str) -> str:
+        """One of gencuda's own files that belongs to a toolchain."""
+        number = list(self._toolchains).index(toolchain.spec)
+        return self.layout.state(f"toolchain-{number}/{name}" if number else name)
 
     def from_root(self, folder: str) -> str:
         """A manifest's folder as labels and artifact paths spell it; empty for the root."""

@@ -97,6 +97,15 @@ class Declarations:
             raise ManifestError(f"target '{label.value}' is disabled", label.position, hint, [switch])
         return declaration
 
+    def find_by_any_name(self, folder: str, name: str) -> Declaration:
+        """For the command line: also by Ninja's name for it, or by a bare name that is unambiguous."""
+        namesakes = [other for other in self.by_label.values() if other.name == name]
+        if (only := self.by_label.get(name) or (len(namesakes) == 1 and namesakes[0])) and not any(
+            other.subproject.folder == folder for other in namesakes
+        ):
+            name = f"//{self._context.from_root(only.subproject.folder)}:{only.name}"
+        return self.find(folder, Text(name))
+
     def _unknown(self, folder: str, label: Text, place: str, name: str) -> ManifestError:
         def spelled(declaration: Declaration) -> str:
             if declaration.subproject.folder == folder:

@@ -43,6 +43,7 @@ def resolve_generator(unit: Unit, units: Mapping[str, Unit]) -> Generator | None
     command = [argument.value for argument in scope.arguments(written)] if written else []
     if not command:
         raise ManifestError("a generated target needs a 'command'", unit.outline.declaration.position)
+    command[:0] = _runner_of(unit, units, command[0])
     inputs = [path for need in unit.outline.needs for path in units[need.declaration.label].artifacts]
     for block in unit.outline.blocks:
         for entry in scope.texts(block.inputs):
@@ -54,6 +55,17 @@ def resolve_generator(unit: Unit, units: Mapping[str, Unit]) -> Generator | None
         if path.startswith(scope.context.root + "/") and not _is_built(scope, path) and os.path.isfile(path):
             inputs += [path] * globs.is_file(path)
     return Generator(tuple(command), scope.folder, generated_folder(unit.outline), tuple(unique(inputs)))
+
+
+def _runner_of(unit: Unit, units: Mapping[str, Unit], program: str) -> tuple[str, ...]:
+    for need in unit.outline.needs:
+        if program in units[need.declaration.label].artifacts:
+            spec = units[need.declaration.label].outline.scope.toolchain.spec
+            if not spec.runs_here and not spec.runner:
+                message = f"'{need.label.value}' cannot run here: its toolchain '{spec.name}' has no runner"
+                raise ManifestError(message, need.label.position, "give that target toolchain: default")
+            return spec.runner
+    return ()
 
 
 def resolve_data(unit: Unit, units: Mapping[str, Unit]) -> tuple[Copy, ...]:

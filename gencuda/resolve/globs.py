@@ -19,6 +19,8 @@ class Globs:
     def __init__(self, watcher: Watcher, root: str) -> None:
         self._watcher = watcher
         self._root = root
+        self.searched: set[str] = set()
+        """The folders whose entries a wildcard has matched against."""
         self._names: dict[str, frozenset[str]] = {}
 
     def _split(self, folder: str, pattern: str) -> tuple[str, list[str]]:
@@ -97,6 +99,7 @@ class Globs:
                 yield from self._walk(below, rest or ["*"] * want_files, want_files=want_files)
         elif _WILDCARD.search(part):
             listing = self._watcher.listing(base)
+            self.searched.add(base)
             if want_files and not rest:
                 yield from (os.path.join(base, name) for name in listing.files if fnmatchcase(name, part))
             else:
@@ -115,6 +118,7 @@ class Globs:
             folder, real = pending.pop()
             if real not in seen:
                 seen.add(real)
+                self.searched.add(folder)
                 yield folder
                 for name in self._watcher.listing(folder).folders:
                     path = os.path.join(folder, name)

@@ -40,7 +40,8 @@ class Layer(NamedTuple):
     libs: tuple[Library | Text, ...] = ()
     """A text is a name, to be searched for once all `lib_dirs` are known."""
     lib_dirs: tuple[str, ...] = ()
-    uses_cuda: bool = False
+    uses_cuda: Text | None = None
+    """The first `cuda::` library named."""
     cudart: Text | None = None
     lto: bool | None = None
     strip: bool | None = None
@@ -76,7 +77,7 @@ def evaluate(scope: Scope, active: Active) -> list[Layer]:
         pool=values.choice(scope.text(block.pool), scope.context.pools, "pool") if block.pool else None,
         libs=tuple(libs),
         lib_dirs=tuple(scope.path(folder).value for folder in scope.texts(block.lib_dirs)),
-        uses_cuda=any(name.value.startswith("cuda::") for name in names),
+        uses_cuda=next((name for name in names if name.value.startswith("cuda::")), None),
         cudart=block.cudart and _cudart(scope.text(block.cudart)),
         lto=scope.boolean(block.lto) if block.lto else None,
         strip=scope.boolean(block.strip) if block.strip else None,
@@ -142,14 +143,15 @@ def _user_library(scope: Scope, name: Text) -> Library | Text:
 
 
 def _cuda_library(scope: Scope, name: Text) -> tuple[list[Library], tuple[str, ...]]:
-    scope.toolchain.require_toolkit(name.position)
+    if not scope.toolchain.toolkit:
+        return [], ()  # An error later, unless the target is built from stubs.
     if name.value in ("runtime", "cudart", "cudart_static"):
         if name.value != "runtime":
             hint = "write cuda::runtime, and choose with cudart: static or shared"
             raise ManifestError(f"'cuda::{name.value}' could link a second runtime", name.position, hint)
         return [], ()
     if name.value in ("driver", "cuda", "cuda_driver"):
-        return [Library(scope.context.driver_stub_path)], ()
+        return [Library(scope.driver_stub_path)], ()
     library, roots = scope.toolchain.cuda_libraries.find(name)
     return [library], roots
 

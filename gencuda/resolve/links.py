@@ -41,7 +41,8 @@ class Closure(NamedTuple):
 class Linker:
     """Plans links in dependency order, remembering what later ones must know of shared libraries."""
 
-    def __init__(self) -> None:
+    def __init__(self, exported: str) -> None:
+        self._exported = exported
         self._need_driver: set[Unit] = set()
         self._own_static_runtime: set[Unit] = set()
 
@@ -49,35 +50,34 @@ class Linker:
         if unit.type not in (*LINKED_TYPES, "static_library"):
             return None
         contents = [unit, *(dep for dep in absorbed(unit.deps) if dep.type == "objects")]
+        _check_one_platform(unit, contents)
         objects = tuple(source.object for part in contents for source in part.sources)
         if unit.type in LINKED_TYPES:
             return self._plan_binary(unit, objects)
         wanted = last(block.device_link for block in unit.outline.blocks)
-        if not unit.outline.scope.boolean(wanted):
+        is_wanted = unit.outline.scope.boolean(wanted)
+        if not is_wanted and unit.label != self._exported:
             return Link(objects)
         parts = [unit, *Closure.of(unit.deps).static_parts]
         device_link = plan_device_link(unit, parts, external_libraries(parts)[0])
-        if wanted and not device_link:
+        if wanted and is_wanted and not device_link and not unit.has_stubs:
             raise ManifestError("'device_link' has nothing to link: no source here is rdc", wanted.position)
-        return Link(objects, device_link)
+        return Link(_with_relocatable(objects, parts), device_link)
 
     def _plan_binary(self, unit: Unit, objects: tuple[str, ...]) -> Link:
-        context = unit.outline.scope.context
+        context, driver = unit.outline.scope.context, unit.outline.scope.driver_stub_path
         closure = Closure.of(unit.deps)
         parts, shared = [unit, *closure.static_parts], closure.shared_libraries
         _check_distinct_sonames([unit, *shared] if unit.type == "shared_library" else shared)
+        _check_one_platform(unit, [*closure.static_parts, *shared])
         libraries, folders = external_libraries(parts)
         device_link = plan_device_link(unit, parts, libraries)
-        if device_link:
-            # The device link expects every one of its objects to register, so none may stay behind in an archive.
-            relocatable = (source.object for part in parts for source in part.sources if source.settings.rdc)
-            objects = tuple(unique((*objects, *relocatable)))
         runtime = runtime_kind(unit, parts, device_link)
         libraries += runtime_libraries(unit, runtime, device_link is not None)
         if runtime == "static" and any(part.has_cuda_sources for part in parts):
             self._note_two_runtimes(unit, shared)
         needs_driver_indirectly = not self._need_driver.isdisjoint(shared)
-        if needs_driver_indirectly or Library(context.driver_stub_path) in libraries:
+        if needs_driver_indirectly or Library(driver) in libraries:
             self._need_driver.add(unit)
 
         here = os.path.dirname(unit.artifacts[0])
@@ -86,7 +86,7 @@ class Linker:
         flags = [flag.value for flag in link_flags(unit, closure.static_parts)]
         strip = last(layer.strip for layer in unit.layers)
         return Link(
-            objects=objects,
+            objects=_with_relocatable(objects, parts),
             device_link=device_link,
             built_libraries=tuple(dep.artifacts[0] for dep in closure.libraries),
             libraries=tuple(libraries),
@@ -95,7 +95,8 @@ class Linker:
             named_files=tuple(_named_files(context.root, flags)),
             build_run_paths=tuple(path for path in unique(nearby) if path not in ("$ORIGIN/.", INSTALLED_RUN_PATH)),
             installed_run_paths=tuple(unique(installed)),
-            indirect_folders=(os.path.dirname(context.driver_stub_path),) * needs_driver_indirectly,
+            indirect_folders=(os.path.dirname(driver),) * needs_driver_indirectly,
+            forbids_undefined=unit.type == "shared_library" and not context.request.sanitize,
             strip=unit.type != "executable" and context.profile == "release" if strip is None else strip,
         )
 
@@ -105,6 +106,26 @@ class Linker:
             message = f"'{unit.label}' and '{other.label}' each hold kernels and a static CUDA runtime of their own"
             hint = "a kernel of one cannot be launched from the other; if you need that, set cudart: shared on both"
             unit.outline.scope.context.report(Notice("note", message, unit.outline.declaration.position, hint))
+
+
+def _with_relocatable(objects: tuple[str, ...], parts: Sequence[Unit]) -> tuple[str, ...]:
+    """A device link expects every one of its objects to register, so none may stay behind in an archive."""
+    return tuple(
+        unique((*objects, *(source.object for part in parts for source in part.sources if source.settings.rdc)))
+    )
+
+
+def _check_one_platform(unit: Unit, parts: Sequence[Unit]) -> None:
+    def platform(part: Unit) -> str:
+        return f"{part.outline.scope.toolchain.spec.os} on {part.outline.scope.toolchain.spec.cpu}"
+
+    if other := next((part for part in parts if platform(part) != platform(unit)), None):
+        raise ManifestError(
+            f"'{unit.label}' ({platform(unit)}) cannot hold '{other.label}' ({platform(other)})",
+            unit.outline.declaration.position,
+            "give both the same toolchain; a matrix can build a library for each",
+            [note("the other is here", other.outline.declaration.position)],
+        )
 
 
 def link_flags(unit: Unit, static_parts: Sequence[Unit]) -> list[Text]:

@@ -14,6 +14,7 @@ from gencuda.resolve.layers import Layer, evaluate, layers_of
 from gencuda.resolve.merge import last
 from gencuda.resolve.scope import REFERENCE, Scope
 from gencuda.resolve.sources import ArchRequest
+from gencuda.resolve.toolchains import choose_toolchain
 
 _COMPILED_TYPES = (*LINKED_TYPES, "static_library", "objects")
 _TYPES_BY_KEY = {
@@ -21,6 +22,7 @@ _TYPES_BY_KEY = {
     "exclude": (*_COMPILED_TYPES, *DEVICE_TYPES, "headers"),
     "output": (*_COMPILED_TYPES, *DEVICE_TYPES),
     "embed": _COMPILED_TYPES,
+    "stubs": _COMPILED_TYPES,
     "soversion": ("shared_library",),
     "device_link": ("static_library",),
     "data": (*LINKED_TYPES, "static_library"),
@@ -49,6 +51,7 @@ class Outline(NamedTuple):
     profile: list[Layer]
     active: list[Active]
     needs: list[Need]
+    is_stubbed: bool
 
     @property
     def blocks(self) -> list[Block]:
@@ -104,12 +107,14 @@ class Outliner:
         block, subproject, scope = declaration.block, declaration.subproject, declaration.scope
         whole = declaration.is_whole_manifest
         arches = self._arches if whole else self._arches.narrowed(scope, block)
+        manifests = (*subproject.parents, subproject)
+        above = [(other.folder, other.manifest) for other in (subproject.parents if whole else manifests)]
+        profiles = [(scope.context.root, part) for part in self._profile_blocks]
+        own = (subproject.folder, block)
+        levels = [*above, own, *profiles] if whole else [*above, *profiles, own]
+        scope, inherited = choose_toolchain(arches.applied_to(scope), manifests, levels)
         scope = arches.applied_to(scope)
-        inherited = [
-            layer
-            for above in (subproject.parents if whole else (*subproject.parents, subproject))
-            for layer in layers_of(scope._replace(folder=above.folder), above.manifest)
-        ]
+        inherited += [layer for folder, part in above for layer in layers_of(scope._replace(folder=folder), part)]
         at_root = scope._replace(folder=scope.context.root)
         profile = [layer for part in self._profile_blocks for layer in layers_of(at_root, part)]
         active = active_blocks(scope, block)
@@ -117,8 +122,10 @@ class Outliner:
         kind = values.choice(scope.text(written_type), TARGET_TYPES, "type") if written_type else "executable"
         for part in active:
             _check_keys_fit(part.block, kind)
-        needs = [need for part in active for need in self._needs(scope, part.block, kind)]
-        return Outline(declaration, kind, scope, arches, inherited, profile, active, needs)
+        is_stubbed = any(part.block.stubs for part in active) and not scope.toolchain.toolkit
+        blocks = [part.block._replace(embed=()) if is_stubbed else part.block for part in active]
+        needs = [need for part in blocks for need in self._needs(scope, part, kind)]
+        return Outline(declaration, kind, scope, arches, inherited, profile, active, needs, is_stubbed)
 
     def _needs(self, scope: Scope, block: Block, kind: str) -> Iterator[Need]:
         # A target without code of its own has no private use for a dependency.

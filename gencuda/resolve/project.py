@@ -12,25 +12,30 @@ from gencuda.manifest.records import Block, Texts
 from gencuda.request import PIPELINES, Request
 from gencuda.resolve.conditions import ALL_LANGUAGES, blocks_holding
 from gencuda.resolve.context import Context
-from gencuda.resolve.declarations import Declarations, folder_name
+from gencuda.resolve.declarations import Declaration, Declarations, folder_name
+from gencuda.resolve.exports import libraries_to_link
 from gencuda.resolve.extras import resolve_data, resolve_generator, resolve_test
 from gencuda.resolve.installations import resolve_installation
 from gencuda.resolve.links import Linker
 from gencuda.resolve.merge import last
 from gencuda.resolve.outlines import Outline, Outliner
 from gencuda.resolve.profiles import BUILT_IN_PROFILES
-from gencuda.resolve.records import DriverStub, Project, Target
+from gencuda.resolve.records import Project, Target
 from gencuda.resolve.scope import Scope
 from gencuda.resolve.sources import ArchRequest
 from gencuda.resolve.subprojects import Loader, Subproject
+from gencuda.resolve.support import collect_support
 from gencuda.resolve.units import Unit, resolve_unit, unique
+from gencuda.toolchain.libraries import Library
 from gencuda.toolchain.machine import NVCC_VARIABLES, SEARCH_VARIABLES, Machine
-from gencuda.toolchain.repairs import driver_stub_source, links_for_lto
+from gencuda.toolchain.spec import Spec
 from gencuda.toolchain.toolchain import Toolchain
 
 
 def resolve_project(layout: Layout, request: Request, machine: Machine, report: Callable[[Notice], None]) -> Project:
-    folder, toolchain = layout.source, Toolchain(machine, request, report)
+    folder, toolchain = layout.source, Toolchain(machine, request, report, Spec())
+    if toolchain.cuda_mode == "require":
+        toolchain.require_toolkit()
     context, subprojects = Loader(machine.watcher).load(
         folder, lambda root: Context(root, layout, request, machine, toolchain, report)
     )
@@ -42,25 +47,15 @@ def resolve_project(layout: Layout, request: Request, machine: Machine, report: 
     context.pools = _pools(scope, root)
 
     declarations = Declarations(context, subprojects, lambda: arches.select(scope).code)
-    wanted = [
-        declaration
-        for declaration in declarations.by_label.values()
-        if f"{declaration.subproject.folder}/".startswith(f"{folder}/") and not declaration.disabled_at
-    ]
-    if not wanted:
-        manifest = next(subproject.manifest for subproject in subprojects if subproject.folder == folder)
-        hint = "add `sources`, `targets` or `subprojects`; or enable a target"
-        raise ManifestError("there is nothing to build", manifest.position, hint)
-    targets = _resolve_targets(Outliner(declarations, arches, profile_blocks).in_dependency_order(wanted))
+    exported = declarations.find_by_any_name(folder, request.export) if request.export else None
+    wanted = [exported] if exported else _wanted(declarations, subprojects, folder)
+    outlines = Outliner(declarations, arches, profile_blocks).in_dependency_order(wanted)
+    units, targets = _resolve_targets(outlines, Linker(exported.label if exported else ""))
+    export = _export(units[exported.label]) if exported else ()
 
-    has_cuda = any(
-        target.device_files or any(item.settings.language == "cuda" for item in target.sources) for target in targets
-    )
+    with_cuda = next((target for target in targets if target.has_device_code), None)
     name = root.name.value if root.name and "$(" not in root.name.value else folder_name(context.root)
-    driver_stub, lto_links = _driver_stub(context, targets), _links_for_lto(context, targets)
-    support_files = {}
-    if driver_stub and not driver_stub.toolkit_stub:
-        support_files[driver_stub.source] = driver_stub_source(machine.watcher, toolchain.require_toolkit())
+    support = collect_support(context, targets, export)
     return Project(
         name=name,
         version=scope.text(root.version).value if root.version else "",
@@ -70,21 +65,20 @@ def resolve_project(layout: Layout, request: Request, machine: Machine, report: 
         options={name: setting.value for name, setting in context.options.settings.items()},
         pipeline=_pipeline(scope, root),
         pools=context.pools,
-        toolchain=toolchain,
-        arches=arches.select(scope) if has_cuda else None,
+        toolchain=with_cuda.toolchain if with_cuda else toolchain,
+        arches=with_cuda and arches.select(scope._replace(toolchain=with_cuda.toolchain)),
         targets=tuple(targets),
         environment=dict.fromkeys(NVCC_VARIABLES) | {name: machine.getenv(name) for name in SEARCH_VARIABLES},
-        driver_stub=driver_stub,
-        lto_nvcc=next((path for path in lto_links if path.endswith("/bin/nvcc")), ""),
-        support_files=support_files,
-        support_links=lto_links,
+        support=support,
+        has_stubs=any(outline.is_stubbed for outline in outlines),
+        export=export,
+        inputs=(*machine.watcher.existing_files(), *context.globs.searched),
     )
 
 
-def _resolve_targets(outlines: list[Outline]) -> list[Target]:
+def _resolve_targets(outlines: list[Outline], linker: Linker) -> tuple[dict[str, Unit], list[Target]]:
     units: dict[str, Unit] = {}
     targets: dict[str, Target] = {}
-    linker = Linker()
     for outline in outlines:
         declaration = outline.declaration
         unit = units[declaration.label] = resolve_unit(outline, units)
@@ -111,7 +105,7 @@ def _resolve_targets(outlines: list[Outline]) -> list[Target]:
         )
         if installation := resolve_installation(unit, targets):
             targets[unit.label] = targets[unit.label]._replace(installation=installation)
-    return list(targets.values())
+    return units, list(targets.values())
 
 
 def _choose_profile(scope: Scope, subprojects: list[Subproject]) -> list[Block]:
@@ -160,16 +154,20 @@ def _pools(scope: Scope, root: Block) -> dict[str, int]:
     return pools
 
 
-def _driver_stub(context: Context, targets: list[Target]) -> DriverStub | None:
-    libraries = (library for target in targets if target.link for library in target.link.libraries)
-    if not any(library.file == context.driver_stub_path for library in libraries):
-        return None
-    stub = context.toolchain.cuda_libraries.driver_stub()
-    return DriverStub(context.driver_stub_path, stub.file if stub else "", context.layout.state("driver/stub.c"))
+def _wanted(declarations: Declarations, subprojects: list[Subproject], folder: str) -> list[Declaration]:
+    wanted = [
+        declaration
+        for declaration in declarations.by_label.values()
+        if f"{declaration.subproject.folder}/".startswith(f"{folder}/") and not declaration.disabled_at
+    ]
+    if not wanted:
+        manifest = next(subproject.manifest for subproject in subprojects if subproject.folder == folder)
+        hint = "add `sources`, `targets` or `subprojects`; or enable a target"
+        raise ManifestError("there is nothing to build", manifest.position, hint)
+    return wanted
 
 
-def _links_for_lto(context: Context, targets: list[Target]) -> dict[str, str]:
-    if not any(target.link and target.link.device_link and target.link.device_link.lto for target in targets):
-        return {}
-    links = links_for_lto(context.toolchain.require_toolkit())
-    return {context.layout.state(f"toolkit/{name}"): destination for name, destination in links.items()}
+def _export(unit: Unit) -> tuple[Library, ...]:
+    if unit.type not in ("static_library", "shared_library"):
+        raise UsageError(f"'{unit.label}' is of type {unit.type}; only a static or shared library can be exported")
+    return libraries_to_link(unit)

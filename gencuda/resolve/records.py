@@ -81,6 +81,8 @@ class Link(NamedTuple):
     """Where the linker finds what the shared libraries on the line need."""
     named_files: tuple[str, ...] = ()
     """Files that the flags name, such as a version script."""
+    forbids_undefined: bool = False
+    """Not under a sanitizer, whose runtime clang leaves to the program."""
     strip: bool = False
 
 
@@ -119,12 +121,27 @@ class Target(NamedTuple):
     test: Test | None
     installation: Installation | None
 
+    @property
+    def has_device_code(self) -> bool:
+        return bool(self.device_files) or any(source.settings.language == "cuda" for source in self.sources)
+
 
 class DriverStub(NamedTuple):
+    toolchain: Toolchain
     path: str
     toolkit_stub: str
     """Empty if the toolkit has none, and one must be built from `source`."""
     source: str
+
+
+class Support(NamedTuple):
+    """What makes up for an incomplete toolkit. Files and links are by path."""
+
+    driver_stubs: list[DriverStub]
+    lto_nvcc: dict[Toolchain, str]
+    """The nvcc for LTO links, where the toolkit's own cannot do them."""
+    files: dict[str, str]
+    links: dict[str, str]
 
 
 class Project(NamedTuple):
@@ -142,9 +159,9 @@ class Project(NamedTuple):
     """None if nothing is built for a GPU."""
     targets: tuple[Target, ...]
     environment: dict[str, str | None]
-    driver_stub: DriverStub | None
-    lto_nvcc: str
-    """The nvcc for LTO links, if the toolkit's own cannot do them where it stands."""
-    support_files: dict[str, str]
-    support_links: dict[str, str]
-    """With `support_files`: what configure must put in the build folder, by path."""
+    support: Support
+    has_stubs: bool
+    export: tuple[Library, ...]
+    """What to link for the library that is being exported, if one is."""
+    inputs: tuple[str, ...]
+    """The manifests, tools and globbed folders that all this came from."""

@@ -40,6 +40,10 @@ class Scope(NamedTuple):
     def at(context: Context, folder: str) -> Scope:
         return Scope(context, folder, context.toolchain, {}, {})
 
+    @property
+    def driver_stub_path(self) -> str:
+        return self.context.state_of(self.toolchain, "driver/libcuda.so.1")
+
     def text(self, text: Text) -> Text:
         if "$(" not in text.value:
             return text

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from gencuda.arch import DeviceCode
@@ -76,7 +76,8 @@ class Group(NamedTuple):
         return self.language or LANGUAGE_BY_EXTENSION.get(extension) or LANGUAGE_BY_EXTENSION.get(extension.lower())
 
 
-def find_groups(scope: Scope, blocks: Sequence[Block], arches: ArchRequest) -> list[Group]:
+def find_groups(scope: Scope, blocks: Sequence[Block], arches: ArchRequest, stubs: Collection[str]) -> list[Group]:
+    """A glob that also matches the stubs does not bring them into a real build."""
     plain: dict[str, Text] = {}
     groups: list[Group] = []
     for block in blocks:
@@ -85,14 +86,21 @@ def find_groups(scope: Scope, blocks: Sequence[Block], arches: ArchRequest) -> l
             if isinstance(entry, Block):
                 groups += _groups(scope, entry, arches, excluded)
         entries = tuple(entry for entry in block.sources if isinstance(entry, Text))
-        plain = plain | {path: entry for path, entry in _files(scope, entries, excluded) if path not in plain}
+        plain = plain | {
+            path: entry
+            for path, entry in find_files(scope, entries, excluded)
+            if path not in plain
+            and (path not in stubs or not scope.context.globs.is_pattern(scope.folder, entry.value))
+        }
     for group in groups:
         for path in group.files:
             plain.pop(path, None)
     return [Group(scope, plain, arches), *groups]
 
 
-def _files(scope: Scope, entries: Texts, excluded: Callable[[str], bool]) -> Iterator[tuple[str, Text]]:
+def find_files(
+    scope: Scope, entries: Texts, excluded: Callable[[str], bool] = lambda _: False
+) -> Iterator[tuple[str, Text]]:
     for entry in scope.texts(entries):
         for path in scope.context.globs.files(scope.folder, entry, "source"):
             if not excluded(path):
@@ -110,7 +118,7 @@ def _groups(outer: Scope, block: Block, arches: ArchRequest, excluded: Callable[
         language = last(part.block.language for part in active)
         yield Group(
             scope,
-            dict(_files(scope, tuple(entry for part in active for entry in part.block.files), excluded)),
+            dict(find_files(scope, tuple(entry for part in active for entry in part.block.files), excluded)),
             own_arches,
             [layer for part in active for layer in evaluate(scope, part)],
             values.choice(scope.text(language), LANGUAGES, "language") if language else None,

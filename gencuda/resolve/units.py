@@ -15,9 +15,9 @@ from gencuda.resolve.device_files import DevicePlanner
 from gencuda.resolve.layers import Layer
 from gencuda.resolve.merge import last, merge
 from gencuda.resolve.outlines import Need, Outline
-from gencuda.resolve.profiles import default_layer
+from gencuda.resolve.profiles import default_layer, sanitizer_layers
 from gencuda.resolve.records import DeviceFile, Embedding, Source
-from gencuda.resolve.sources import Group, compile_group, find_groups, first_cuda_source
+from gencuda.resolve.sources import Group, compile_group, find_files, find_groups, first_cuda_source
 
 T = TypeVar("T")
 
@@ -27,6 +27,7 @@ _FILE_NAMES = {
     "shared_library": ("lib", "lib{}.so"),
     "module": ("lib", "{}.so"),
 }
+_STUBS_LAYER = Layer(defines={"GENCUDA_STUBS": Text("GENCUDA_STUBS=1")})
 _BUILT_ONLY_TYPES = ("executable", "module", *DEVICE_TYPES)
 """Depending on one of these builds it, and nothing more."""
 
@@ -47,6 +48,8 @@ class Unit:
     symlink: str = ""
     device_files: tuple[DeviceFile, ...] = ()
     embeddings: tuple[Embedding, ...] = ()
+    has_stubs: bool = False
+    """It is built from stubs, or depends on a target that is."""
 
     @property
     def type(self) -> str:
@@ -62,7 +65,8 @@ class Unit:
 
     @property
     def uses_cuda(self) -> bool:
-        return self.has_cuda_sources or any(layer.uses_cuda for layer in self.layers)
+        wanted = self.has_cuda_sources or any(layer.uses_cuda for layer in self.layers)
+        return wanted and bool(self.outline.scope.toolchain.toolkit)
 
 
 def unique(items: Iterable[T]) -> list[T]:
@@ -121,9 +125,15 @@ def resolve_unit(outline: Outline, units: Mapping[str, Unit]) -> Unit:
     # A manifest that is one target is at once the target, above its dependencies, and the top level, below profiles.
     whole = outline.declaration.is_whole_manifest
     specific = [*from_deps, *own, *outline.profile] if whole else [*outline.profile, *from_deps, *own]
-    layers = [default_layer(outline.scope.context.profile), *outline.inherited, *specific]
+    context, spec = outline.scope.context, outline.scope.toolchain.spec
+    has_stubs = outline.is_stubbed or any(units[need.declaration.label].has_stubs for need in outline.needs)
+    if has_stubs:
+        public.append(_STUBS_LAYER)
+        specific.append(_STUBS_LAYER)
+    sanitizers = sanitizer_layers(context.request.sanitize, spec)
+    layers = [default_layer(context.profile, spec), *outline.inherited, *specific, *sanitizers]
 
-    unit = Unit(outline, deps, public_deps, visible, layers, own, public)
+    unit = Unit(outline, deps, public_deps, visible, layers, own, public, has_stubs=has_stubs)
     if outline.type == "generated":
         public.append(Layer(include_roots=(Text(generated_folder(outline), outline.declaration.position),)))
         unit.artifacts = _generated_outputs(outline)
@@ -169,22 +179,35 @@ def _output_name(outline: Outline) -> str:
     return check_name(outline.scope.text(output), "an output's file name") if output else ""
 
 
+def _written_groups(outline: Outline) -> list[Group]:
+    scope = outline.scope
+    stubs = dict(find_files(scope, tuple(entry for block in outline.blocks for entry in block.stubs)))
+    if not outline.is_stubbed:
+        return find_groups(scope, outline.blocks, outline.arches, stubs)
+    message = f"{scope.toolchain.why_no_cuda}, so '{outline.declaration.label}' is built from stubs and has no GPU code"
+    scope.context.report(Notice("warning", message, None, "--cuda require makes this an error"))
+    return [Group(scope, stubs, outline.arches)]
+
+
 def _sources(unit: Unit) -> list[Source]:
     outline, deps, layers = unit.outline, unit.deps, unit.layers
     scope, on_device = outline.scope, outline.type in DEVICE_TYPES
-    groups = [
-        group._replace(takes_device_code=on_device) for group in find_groups(scope, outline.blocks, outline.arches)
-    ]
+    groups = [group._replace(takes_device_code=on_device) for group in _written_groups(outline)]
     for dep in dependencies_first(deps, {"headers": "deps"}):
         if dep.type == "generated":
             group = Group(scope, {}, outline.arches, takes_device_code=on_device)
             entry = Text("", dep.outline.declaration.position)
-            groups.append(group._replace(files={path: entry for path in dep.artifacts if group.language_of(path)}))
+            skipped = (None, "cuda") if outline.is_stubbed else (None,)
+            groups.append(
+                group._replace(files={path: entry for path in dep.artifacts if group.language_of(path) not in skipped})
+            )
     if unit.embeddings:
         layers.append(Layer(include_roots=(Text(generated_folder(outline)),)))
-    cuda_source = first_cuda_source(groups)
-    if cuda_source or any(layer.uses_cuda for layer in layers):
-        roots = scope.toolchain.require_toolkit(cuda_source and cuda_source.position).include_roots
+    needs_cuda = first_cuda_source(groups)
+    if not unit.has_stubs or scope.toolchain.toolkit:
+        needs_cuda = needs_cuda or last(layer.uses_cuda for layer in layers)
+    if needs_cuda:
+        roots = scope.toolchain.require_toolkit(needs_cuda.position).include_roots
         layers.insert(0, Layer(frozenset({"cxx", "c"}), system_include_roots=tuple(map(Text, roots))))
     sources = [source for group in groups for source in compile_group(group, layers, object_folder(outline))]
     # With none of the target's settings, so that no define can rename a symbol.
@@ -210,9 +233,12 @@ def _name_artifacts(outline: Outline, sources: list[Source]) -> tuple[list[Sourc
         sources = [sources[0]._replace(object=f"{object_folder(outline)}/{name}")] if output else sources
         return sources, tuple(source.object for source in sources), ""
     folder, pattern = _FILE_NAMES[outline.type]
+    is_darwin = scope.toolchain.spec.os == "darwin"
+    pattern = pattern.replace(".so", ".dylib") if is_darwin else pattern
     path = f"{output_folder(outline, folder)}/{name or pattern.format(outline.declaration.name)}"
     if soversion := last(block.soversion for block in blocks):
-        return sources, (f"{path}.{check_name(scope.text(soversion), 'a soversion')}",), path
+        version = check_name(scope.text(soversion), "a soversion")
+        return sources, (f"{path.removesuffix('.dylib')}.{version}.dylib" if is_darwin else f"{path}.{version}",), path
     return sources, (path,), ""
 
 
@@ -228,7 +254,7 @@ def _generated_outputs(outline: Outline) -> tuple[str, ...]:
 
 
 def _check_headers_only(outline: Outline) -> None:
-    for group in find_groups(outline.scope, outline.blocks, outline.arches):
+    for group in find_groups(outline.scope, outline.blocks, outline.arches, ()):
         for path, entry in group.files.items():
             if group.language_of(path):
                 message = f"a target of type headers does not compile {os.path.basename(path)}"

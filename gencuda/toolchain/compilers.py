@@ -7,8 +7,9 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from gencuda.errors import ToolError
+from gencuda.errors import Position, Text, ToolError
 from gencuda.toolchain.machine import Machine
+from gencuda.toolchain.spec import Spec
 
 
 class Tool(NamedTuple):
@@ -17,51 +18,70 @@ class Tool(NamedTuple):
     """Changes when the program is replaced."""
 
 
-def require_tool(machine: Machine, name: str, source: str, hint: str = "") -> Tool:
-    """`source` says who asked for it, as in "the compiler named by CXX"."""
+class Named(NamedTuple):
+    """A program that someone asked for; `source` says who, as in "CXX"."""
+
+    source: str
+    program: Text
+
+
+def require_tool(machine: Machine, name: str, role: str, hint: str = "", position: Position | None = None) -> Tool:
     path = machine.which(name)
     if not path:
-        raise ToolError(f"cannot find {name}, {source}", hint=hint)
+        raise ToolError(f"cannot find {name}, {role}", position, hint)
     return Tool(path, machine.watcher.fingerprint([path]))
 
 
 class Compilers:
     """Each tool is looked for when it is first needed."""
 
-    def __init__(self, machine: Machine, host_compiler: str | None, nvcc_host_compiler: tuple[str, str] | None) -> None:
+    def __init__(self, machine: Machine, spec: Spec, flag: str | None, named_for_nvcc: tuple[str, str] | None) -> None:
         self._machine = machine
-        self._named = ("--host-compiler", host_compiler) if host_compiler else None
-        self._named_for_nvcc = nvcc_host_compiler
+        self._spec = spec
+        self._flag = Named("--host-compiler", Text(flag)) if flag else None
+        self._named_for_nvcc = named_for_nvcc and Named(named_for_nvcc[0], Text(named_for_nvcc[1]))
 
-    def _from_environment(self, variable: str) -> tuple[str, str] | None:
-        value = self._machine.getenv(variable)
-        return (variable, value) if value else None
+    def _from_spec(self, program: Text | None) -> Named | None:
+        return program and Named(f"toolchain '{self._spec.name}'", program)
+
+    def _from_environment(self, variable: str) -> Named | None:
+        """The environment describes this machine's compilers, not those that a toolchain brings."""
+        value = None if self._spec.c or self._spec.cxx else self._machine.getenv(variable)
+        return Named(variable, Text(value)) if value else None
+
+    def _require(self, named: Named, name: str = "") -> Tool:
+        name = name or named.program.value
+        hint = "name one program, without arguments" if " -" in name or " " in os.path.basename(name) else ""
+        return require_tool(self._machine, name, f"the tool named by {named.source}", hint, named.program.position)
 
     @cached_property
     def cxx(self) -> Tool:
         """Compiles C++ and the host side of CUDA, and links: one compiler, so one C++ library."""
-        named = self._named or self._from_environment("CUDAHOSTCXX") or self._named_for_nvcc
+        if named := self._from_spec(self._spec.cxx):
+            return self._require(named)
+        if named := self._from_spec(self._spec.c):
+            return self._require(named, self._machine.which(_sibling(named.program.value, _TO_CXX)) or "")
+        named = self._flag or self._from_environment("CUDAHOSTCXX") or self._named_for_nvcc
         if named := named or self._from_environment("CXX"):
-            source, name = named
-            if os.path.isdir(name):
-                name = os.path.join(name, "g++")
-            hint = "name one program, without arguments" if " " in name else ""
-            return require_tool(self._machine, _sibling(name, _TO_CXX), f"the compiler named by {source}", hint)
+            name = named.program.value
+            return self._require(named, f"{name}/g++" if os.path.isdir(name) else _sibling(name, _TO_CXX))
         name = next((name for name in ("g++", "c++", "clang++") if self._machine.which(name)), "g++")
         return require_tool(self._machine, name, "the host C++ compiler", "install g++, or pass --host-compiler")
 
     @cached_property
     def c(self) -> Tool:
-        if not self._named and (name := self._machine.getenv("CC")):
-            return require_tool(self._machine, name, "the compiler named by CC")
+        if named := self._from_spec(self._spec.c) or (None if self._flag else self._from_environment("CC")):
+            return self._require(named)
         sibling = self._machine.which(_sibling(self.cxx.path, _TO_C))
         # C is always compiled with `-x c`, so the C++ driver serves too.
         return require_tool(self._machine, sibling, "the C compiler") if sibling else self.cxx
 
     @cached_property
     def ar(self) -> Tool:
+        if named := self._from_spec(self._spec.ar) or self._from_environment("AR"):
+            return self._require(named)
         sibling = self._machine.which(_sibling(self.cxx.path, _TO_AR))
-        name = self._machine.getenv("AR") or (sibling if sibling != self.cxx.path else None) or "ar"
+        name = sibling if sibling and sibling != self.cxx.path else "ar"
         return require_tool(self._machine, name, "the archiver", "install binutils")
 
     @cached_property

@@ -11,7 +11,7 @@ from gencuda.errors import Text, ToolError, suggest
 from gencuda.toolchain.toolkit import Toolkit, wheel_folders
 from gencuda.watch import Watcher
 
-_SHARED = re.compile(r"\.so(\.[0-9]+)*$")
+_SHARED = re.compile(r"\.(so(\.[0-9]+)*|dylib)$")
 _SYSTEM_FOLDERS = ("/usr/lib", "/usr/lib64", f"/usr/lib/{os.uname().machine}-linux-gnu")
 SYSTEM_LIBRARIES_FOR_CUDART = ("-ldl", "-lrt", "-lpthread")
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from gencuda.errors import Notice, Position, Text, ToolError
-from gencuda.request import Request
+from gencuda.errors import Notice, Position, Text, ToolError, UsageError
+from gencuda.request import CUDA_MODES, Request
 from gencuda.toolchain.arches import ArchModel, Selection
 from gencuda.toolchain.compilers import Compilers
 from gencuda.toolchain.gpus import gpus
@@ -15,28 +15,54 @@ from gencuda.toolchain.libraries import CudaLibraries
 from gencuda.toolchain.machine import Machine
 from gencuda.toolchain.nvcc_environment import read_nvcc_environment
 from gencuda.toolchain.packages import Missing, Package, find_package
+from gencuda.toolchain.spec import Spec
 from gencuda.toolchain.toolkit import HOW_TO_GET_NVCC, Toolkit, dry_run_arguments, find_nvcc, probe_toolkit
 
 
 class Toolchain:
-    def __init__(self, machine: Machine, request: Request, report: Callable[[Notice], None]) -> None:
+    def __init__(self, machine: Machine, request: Request, report: Callable[[Notice], None], spec: Spec) -> None:
+        self.spec = spec
         self._machine = machine
         self._request = request
         self._report = report
         self._packages: dict[str, Package | Missing] = {}
         self._selections: dict[tuple[Sequence[Text], Sequence[Text]], Selection] = {}
         self.nvcc_environment = read_nvcc_environment(machine)
-        self.compilers = Compilers(machine, request.host_compiler, self.nvcc_environment.host_compiler)
+        self.compilers = Compilers(machine, spec, request.host_compiler, self.nvcc_environment.host_compiler)
+
+    @cached_property
+    def cuda_mode(self) -> str:
+        source, mode = "--cuda", self._request.cuda
+        if not mode:
+            source, mode = "GENCUDA_CUDA", self._machine.getenv("GENCUDA_CUDA") or "auto"
+        if mode.lower() not in CUDA_MODES:
+            raise UsageError(f"{source} is '{mode}'", hint=f"expected one of: {', '.join(CUDA_MODES)}")
+        return mode.lower()
 
     @cached_property
     def toolkit(self) -> Toolkit | None:
-        nvcc = find_nvcc(self._machine, self._request.nvcc)
+        if self.cuda_mode == "off":
+            return None
+        named = (
+            (f"toolchain '{self.spec.name}'", self.spec.nvcc.value)
+            if self.spec.nvcc
+            else ("--nvcc", self._request.nvcc)
+        )
+        nvcc = find_nvcc(self._machine, named)
         return probe_toolkit(self._machine, nvcc, self.compilers) if nvcc else None
 
+    @property
+    def why_no_cuda(self) -> str:
+        return "CUDA is turned off" if self.cuda_mode == "off" else "no nvcc was found"
+
     def require_toolkit(self, needed_at: Position | None = None) -> Toolkit:
-        if not self.toolkit:
-            raise ToolError("this needs CUDA, and no nvcc was found", needed_at, HOW_TO_GET_NVCC)
-        return self.toolkit
+        if self.toolkit:
+            return self.toolkit
+        if self.cuda_mode == "require":
+            raise ToolError("CUDA is required, and no nvcc was found", hint=HOW_TO_GET_NVCC)
+        hint = "give the target `stubs`, or disable it when: {if: {cuda: false}}"
+        hint = hint if self.cuda_mode == "off" else f"{HOW_TO_GET_NVCC}; or {hint}"
+        raise ToolError(f"this needs CUDA, and {self.why_no_cuda}", needed_at, hint)
 
     def check_host_compiler(self, nvcc_flags: Sequence[str]) -> None:
         toolkit = self.require_toolkit()

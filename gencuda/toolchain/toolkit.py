@@ -39,8 +39,9 @@ def wheel_folders() -> list[str]:
     return [folder for entry in sys.path if entry and os.path.isdir(folder := os.path.abspath(f"{entry}/nvidia"))]
 
 
-def find_nvcc(machine: Machine, flag: str | None) -> str | None:
-    candidates = [("--nvcc", flag, ""), ("CUDACXX", machine.getenv("CUDACXX"), "")]
+def find_nvcc(machine: Machine, named: tuple[str, str | None]) -> str | None:
+    """`named` is who may have named one explicitly, and the name."""
+    candidates = [(*named, ""), ("CUDACXX", machine.getenv("CUDACXX"), "")]
     candidates += [(name, machine.getenv(name), "/bin/nvcc") for name in ("CUDA_PATH", "CUDA_HOME")]
     for source, value, suffix in candidates:
         if value:

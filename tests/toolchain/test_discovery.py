@@ -56,7 +56,7 @@ def test_an_unsupported_host_compiler_is_refused_unless_allowed(project, wrapper
 
 def test_a_missing_host_compiler_is_named(project, monkeypatch):
     monkeypatch.setenv("CXX", "no-such-c++")
-    assert "cannot find no-such-c++, the compiler named by CXX" in project.manifest("sources: a.cc", "a.cc").refusal()
+    assert "cannot find no-such-c++, the tool named by CXX" in project.manifest("sources: a.cc", "a.cc").refusal()
 
 
 def test_a_project_without_cuda_never_looks_for_nvcc(project):

@@ -1,0 +1,3 @@
+#include "square.cuh"
+
+__device__ uint32_t square(uint32_t value) { return uint64_t{value} * value % modulus; }

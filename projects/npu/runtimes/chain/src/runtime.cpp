@@ -1,0 +1,3 @@
+#include "runtime.h"
+
+void Runtime::submit(Task task) { task.kernel(task.arguments); }

@@ -71,9 +71,7 @@ class CMakeThreads(CMake):
     projectable = False
 
 
-class CMakeSccache(CMake):
-    projectable = False
-
+class WithSccache(Contender):
     @contextlib.contextmanager
     def running(self, scratch):
         """A private server with an empty cache, so a clean build is a cold one."""
@@ -86,10 +84,12 @@ class CMakeSccache(CMake):
             subprocess.run(["sccache", "--stop-server"], **options)
 
 
-class Meson(Contender):
-    def __init__(self, name):
-        super().__init__(name)
-        self.environment = {"CUDACXX": "nvcc"}  # Or Meson would put sccache in front by itself.
+class CMakeSccache(WithSccache, CMake):
+    projectable = False
+
+
+class Meson(WithSccache):
+    """Meson puts sccache in front of the compiler whenever it finds one, so it gets a private server too."""
 
     def describe(self, root, folders):
         lines = ["project('bench', 'cuda')", "inc = include_directories('include')"]

@@ -19,7 +19,7 @@ class Sample(NamedTuple):
     """The peak resident size of the largest process."""
 
 
-def measure(commands, environment, limit):
+def measure(commands, environment, limit, expected_status=0):
     """Runs the commands in turn; None if one is still running after `limit` seconds."""
     started, peak = time.perf_counter(), 0
     for command in commands:
@@ -37,7 +37,7 @@ def measure(commands, environment, limit):
                 return None
             log.seek(0)
             output = log.read().decode(errors="replace")
-        if status:
+        if status != expected_status:
             sys.exit(f"{command} failed:\n{output}")
         peak = max(peak, int(output.split()[-1]))
     return Sample(time.perf_counter() - started, peak / 1024)

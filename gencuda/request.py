@@ -24,6 +24,7 @@ class Request(NamedTuple):
     pipeline: str | None = None
     cuda: str | None = None
     sanitize: str | None = None
+    launcher: str | None = None
     export: str | None = None
     """The one library to configure, for a linker that is not gencuda's."""
 

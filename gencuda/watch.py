@@ -68,10 +68,10 @@ class Snapshot(NamedTuple):
         """Existing paths whose times move when the snapshot goes out of date."""
         present = {path for path, seen in self.files.items() if seen}
         folders = {*self.parents, *self.folders}
-        return sorted(present | set(map(_nearest_existing, folders)))
+        return sorted(present | set(map(nearest_existing, folders)))
 
 
-def _nearest_existing(path: str) -> str:
+def nearest_existing(path: str) -> str:
     while not os.path.exists(path):
         path = os.path.dirname(path)
     return path

@@ -108,6 +108,7 @@ def configure(
     host_compiler: StrPath | None = None,
     sanitize: str | Iterable[str] | None = None,
     pipeline: str | None = None,
+    launcher: str | None = None,
 ) -> Build:
     """Configures the project in `folder` afresh, as `gencuda configure` does with the flags of these names."""
     from gencuda.api.configure import configure_project
@@ -126,6 +127,7 @@ def configure(
         host_compiler=os.fspath(host_compiler) if host_compiler else None,
         sanitize=_joined(sanitize),
         pipeline=pipeline,
+        launcher=launcher,
     )
     layout = Layout.of(os.fspath(folder), None if build_dir is None else os.fspath(build_dir))
     notices: list[Notice] = []

@@ -8,7 +8,8 @@ import sys
 from collections.abc import Callable
 
 from gencuda.api.configure import configure_project
-from gencuda.api.ninja import building, headers_read, ninja_command
+from gencuda.api.ninja import building, ninja_command
+from gencuda.api.ninja_deps import headers_read
 from gencuda.api.record import read_record
 from gencuda.emit.cargo import cargo_directives
 from gencuda.errors import BuildError, Notice

@@ -10,16 +10,17 @@ import sys
 from collections.abc import Callable, Iterable
 
 from gencuda.api import stamp
+from gencuda.api.arrivals import SearchPath
+from gencuda.api.editors import editor_files
 from gencuda.api.folders import claimed
 from gencuda.api.record import Record
 from gencuda.api.scheduling import schedule
 from gencuda.api.summary import summary_text
-from gencuda.emit.database import database_text, is_foreign_database
 from gencuda.emit.embedding import embedding_files
 from gencuda.emit.files import link_if_changed, write_if_changed
 from gencuda.emit.ninja import Regeneration, ninja_text
 from gencuda.emit.templates import TEMPLATE_FOLDER
-from gencuda.errors import Notice, shown_path
+from gencuda.errors import Notice
 from gencuda.graph.build import build_graph
 from gencuda.graph.records import Graph
 from gencuda.layout import Layout
@@ -60,7 +61,7 @@ def configure_project(
         files: dict[str, str | bytes] = {
             **inputs,
             **project.support.files,
-            **_databases(layout, graph, report_once),
+            **editor_files(project, graph, layout, report_once),
             layout.state("summary.json"): summary_text(project),
             # Last, so that the previous graph stays whole if any other write fails.
             layout.ninja_file: ninja_text(graph, regeneration),
@@ -73,7 +74,9 @@ def configure_project(
             watcher.file(path)
         _remove_dropped_products(layout, project, inputs)
         names = [name for section in graph.sections for name in section.names]
-        stamp.settle(stamp.save_snapshot(layout, watcher.snapshot(), names))
+        saved = stamp.Saved(layout, watcher.snapshot(), names, _search_path(project, layout))
+        stamp.save(saved)
+        stamp.settle(saved)
     return project
 
 
@@ -86,14 +89,19 @@ def _watch_gencuda(watcher: Watcher) -> None:
                 watcher.file(os.path.join(folder, name), with_folder=False)
 
 
-def _databases(layout: Layout, graph: Graph, report: Callable[[Notice], None]) -> dict[str, str]:
-    path = os.path.join(layout.work, "compile_commands.json")
-    if is_foreign_database(path):
-        ours = layout.state("compile_commands.json")
-        message = f"{shown_path(path)} is not gencuda's, so it stays; gencuda's is {shown_path(ours)}"
-        report(Notice("warning", message, hint="remove it to get gencuda's in its place"))
-        path = ours
-    return {path: database_text(layout.work, ((e.inputs[0], e.outputs[0], e.argv()) for e in graph.compiles))}
+def _search_path(project: Project, layout: Layout) -> SearchPath:
+    sources = [source for target in project.targets for source in target.sources]
+    settings = {id(source.settings): source.settings for source in sources}.values()
+    roots = {
+        root.value for item in settings for root in (*item.include_roots, *item.system_include_roots) if root.position
+    }
+
+    def ours(folders: set[str]) -> list[str]:
+        inside = (folder for folder in folders if f"{folder}/".startswith(f"{project.root}/"))
+        return sorted(folder for folder in inside if not f"{folder}/".startswith(f"{layout.build}/"))
+
+    generated = [path for target in project.targets if target.generator for path in target.artifacts]
+    return SearchPath(ours(roots), ours({source.path.rpartition("/")[0] for source in sources}), generated)
 
 
 def _prepare_build_folder(layout: Layout, project: Project, graph: Graph) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from gencuda.api.record import is_ours
 from gencuda.errors import UsageError, shown_path
 from gencuda.layout import Layout
-from gencuda.manifest.document import NAMES
+from gencuda.manifest.document import NAMES, has_manifest
 
 
 @contextlib.contextmanager
@@ -39,15 +39,14 @@ def _holding(descriptor: int) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _has_manifest(folder: str) -> bool:
-    return any(os.path.isfile(os.path.join(folder, name)) for name in NAMES)
-
-
 def _check(layout: Layout) -> None:
-    if not _has_manifest(layout.source):
-        raise UsageError(f"there is no {NAMES[0]} in {layout.source}", hint="run gencuda in the project's folder")
+    if not has_manifest(layout.source):
+        raise UsageError(
+            f"there is no {NAMES[0]} in {layout.source}",
+            hint="run gencuda in the project's folder, or start one with `gencuda init`",
+        )
     build = shown_path(layout.build)
-    if _has_manifest(layout.build) or f"{layout.source}/".startswith(os.path.join(layout.build, "")):
+    if has_manifest(layout.build) or f"{layout.source}/".startswith(os.path.join(layout.build, "")):
         raise UsageError(f"{build} holds sources, so it cannot be the build folder", hint="pass another with -B")
     if os.path.lexists(layout.build) and not os.path.isdir(layout.build):
         raise UsageError(f"{build} is a file, so it cannot be the build folder", hint="pass another with -B")
@@ -59,6 +58,6 @@ def _check(layout: Layout) -> None:
         hint = f"pass -B {build} to keep using it, or delete it" if is_ours(layout.build) else "build elsewhere with -B"
         raise UsageError(f"{build} already holds a build with its own build.ninja", hint=hint)
     parent, name = os.path.split(layout.build)
-    if layout.work == layout.build and name == "build" and _has_manifest(parent) and is_ours(parent):
+    if layout.work == layout.build and name == "build" and has_manifest(parent) and is_ours(parent):
         hint = "leave out -B, or delete that file and the folder"
         raise UsageError(f"{build} already belongs to {shown_path(f'{parent}/build.ninja')}", hint=hint)

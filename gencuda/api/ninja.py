@@ -49,17 +49,3 @@ def ninja_command(
 def building(layout: Layout) -> AbstractContextManager[None]:
     """Two Ninjas in one folder would overwrite each other's outputs, so gencuda's wait their turn."""
     return locked(layout.state("ninja.lock"))
-
-
-def headers_read(layout: Layout) -> dict[str, list[str]]:
-    """By output, the files that its compiler last reported reading; as absolute paths."""
-    listing = subprocess.run([find_ninja(), "-t", "deps"], cwd=layout.work, capture_output=True, check=False).stdout
-    found: dict[str, list[str]] = {}
-    paths: list[str] = []
-    for line in os.fsdecode(listing).split("\n"):
-        if line.startswith("    "):
-            path = os.path.normpath(os.path.join(layout.work, line[4:]))
-            paths.append(os.path.realpath(path) if ".headers/" in path else path)
-        elif line:
-            paths = found.setdefault(line.rpartition(": #deps")[0], [])
-    return found

@@ -8,6 +8,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from gencuda.layout import Layout
+from gencuda.watch import STATE_FOLDER
 
 
 class Run(NamedTuple):
@@ -29,6 +30,17 @@ def read_log(layout: Layout) -> list[Run]:
             fields = line.split("\t")
             if len(fields) == 5 and fields[0].isdecimal() and fields[1].isdecimal():
                 runs.append(Run(fields[3], int(fields[0]) / 1000, int(fields[1]) / 1000))
+    return runs
+
+
+def last_build(runs: list[Run]) -> list[Run]:
+    """Each Ninja counts from zero and logs steps as they end, so a build starts where the time falls back."""
+    runs = [run for run in runs if not run.output.endswith(f"{STATE_FOLDER}/stamp")]
+    seen: set[str] = set()
+    for index in reversed(range(len(runs))):
+        if runs[index].output in seen or (seen and runs[index].end > runs[index + 1].end):
+            return runs[index + 1 :]
+        seen.add(runs[index].output)
     return runs
 
 

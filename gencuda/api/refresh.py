@@ -12,6 +12,8 @@ from gencuda.api.record import Record, is_ours, read_record
 from gencuda.errors import Notice, UsageError
 from gencuda.layout import Layout
 from gencuda.request import Request
+from gencuda.toolchain.machine import Machine
+from gencuda.watch import Watcher
 
 if TYPE_CHECKING:
     from gencuda.resolve.records import Project
@@ -19,10 +21,14 @@ if TYPE_CHECKING:
 
 def regenerate(work: str, report: Callable[[Notice], None]) -> None:
     """What Ninja calls: replays the record, whatever the environment is now."""
+    _replay(_record_in(work), report)
+
+
+def _record_in(work: str) -> Record:
     record = read_record(work)
     if not record:
         raise UsageError("there is no configured build here", hint="run `gencuda configure`")
-    _replay(record, report)
+    return record
 
 
 def _replay(record: Record, report: Callable[[Notice], None]) -> None:
@@ -58,3 +64,11 @@ def open_layout(
         return record.layout, _configure(record.layout, merged.request, merged, report)
     _replay(record, report)
     return record.layout, None
+
+
+def resolve_recorded(layout: Layout) -> Project:
+    """The project of a build that is up to date; its warnings were given when it was configured."""
+    from gencuda.resolve.project import resolve_project
+
+    record = _record_in(layout.work)
+    return resolve_project(layout, record.request, Machine(Watcher(), record.observations), lambda _: None)

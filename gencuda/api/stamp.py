@@ -9,9 +9,9 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Collection
 from typing import NamedTuple
 
+from gencuda.api.arrivals import SearchPath, remove_outdated_objects
 from gencuda.emit.files import write_if_changed
 from gencuda.layout import Layout
 from gencuda.steps.depfile import UNREADABLE, format_depfile, make_alias
@@ -24,20 +24,19 @@ class Saved(NamedTuple):
     layout: Layout
     snapshot: Snapshot
     target_names: list[str]
+    search: SearchPath
 
 
-def save_snapshot(layout: Layout, snapshot: Snapshot, target_names: Collection[str]) -> Saved:
-    saved = Saved(layout, snapshot, sorted(target_names))
-    write_if_changed(layout.state("snapshot.json"), json.dumps(saved))
-    return saved
+def save(saved: Saved) -> None:
+    write_if_changed(saved.layout.state("snapshot.json"), json.dumps(saved))
 
 
 def current_snapshot(layout: Layout) -> Saved | None:
     """The last configure's snapshot, if nothing that it saw has changed or moved."""
     try:
         with open(layout.state("snapshot.json")) as file:
-            place, snapshot, names = json.load(file)
-        saved = Saved(Layout(*place), Snapshot(*snapshot), names)
+            place, snapshot, names, search = json.load(file)
+        saved = Saved(Layout(*place), Snapshot(*snapshot), names, SearchPath(*search))
     except (OSError, ValueError, TypeError):
         return None
     return saved if saved.layout == layout and saved.snapshot.is_current() else None
@@ -54,16 +53,18 @@ def settle(saved: Saved) -> None:
     """Dates the stamp now, then checks that nothing changed before that moment."""
     layout = saved.layout
     stamp = layout.state("stamp")
-    watched = [path for path in saved.snapshot.paths_to_watch() if _may_be_watched(layout, path)]
+    scanned = time.time_ns()
+    searched, removed = remove_outdated_objects(layout, saved.search)
+    watched = [path for path in sorted({*saved.snapshot.paths_to_watch(), *searched}) if _may_be_watched(layout, path)]
     horizon = time.time_ns() + _CLOCK_SLACK_NS
     dated = [path for path in watched if _time_of(path) <= horizon]
     # Ninja can learn nothing from a time in the future, so gencuda is then asked on every run.
     ask_always = len(dated) < len(watched)
     changed = _write_depfile(saved, dated, ask_always)
-    if changed or not ask_always or not os.path.exists(stamp):
+    if changed or removed or not ask_always or not os.path.exists(stamp):
         with open(stamp, "w"):
             os.utime(stamp)
-    if not saved.snapshot.is_current():
+    if not saved.snapshot.is_current() or any(scanned < _time_of(folder) <= horizon for folder in searched):
         _write_depfile(saved, dated, ask_always=True)
 
 

@@ -22,8 +22,13 @@ def make(layout: Layout, targets: Sequence[TargetSummary], arguments: Namespace,
     command = ninja_command(
         layout, labels, jobs=arguments.jobs, keep_going=arguments.keep_going, verbose=arguments.verbose
     )
+    # Only on a dumb terminal does Ninja remove the compilers' colours.
+    environment = os.environ | {"TERM": "dumb"} if os.environ.get("NO_COLOR") else None
     sys.stdout.flush()
-    with building(layout), subprocess.Popen(command, stdout=sys.stderr if to_stderr else None) as ninja:
+    with (
+        building(layout),
+        subprocess.Popen(command, env=environment, stdout=sys.stderr if to_stderr else None) as ninja,
+    ):
         try:
             ninja.wait()
         except KeyboardInterrupt:

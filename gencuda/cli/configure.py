@@ -69,6 +69,8 @@ def _describe(project: Project) -> Iterator[str]:
             yield _line("Tools", f"{used.spec.name} ({used.compilers.cxx.path})")
         else:
             yield _line("Host", f"{used.compilers.description} ({used.compilers.cxx.path})")
+    if project.launcher:
+        yield _line("Launcher", f"{project.launcher.command[0]}, with the plain pipeline")
     if project.has_stubs:
         yield _line("CUDA", "none: this build is made from stubs")
     if project.arches:
@@ -77,10 +79,10 @@ def _describe(project: Project) -> Iterator[str]:
         yield _line("PTX", listed(code.ptx) if code.ptx else "none, so newer GPUs cannot run this build")
         if project.pipeline == "staged":
             yield _line("Pipeline", "staged")
-        elif len(code.arches) >= _ARCHES_WORTH_STAGING:
+        elif len(code.arches) >= _ARCHES_WORTH_STAGING and not project.launcher:
             yield _line("Pipeline", f"nvcc; with {len(code.arches)} arches, --pipeline staged is usually faster")
     yield _line(
-        "Profile", ", ".join([project.profile, *(f"{name}={value}" for name, value in project.options.items())])
+        "Profile", ", ".join([project.profile, *(f"{item.name.value}={item.value}" for item in project.options)])
     )
     labels = [target.name for target in project.targets]
     more = f", and {len(labels) - _TARGETS_SHOWN} more" if len(labels) > _TARGETS_SHOWN else ""

@@ -37,7 +37,7 @@ def inspect(arguments: Namespace) -> int:
 
 def _as_json(path: str, contents: Contents, verdicts: dict[int, str]) -> str:
     units = [
-        {"name": name, "state": state, "images": [{"name": image.name, "bytes": image.size} for image in images]}
+        {"name": name, "state": state, "images": [{"name": image.name, "bytes": len(image.data)} for image in images]}
         for name, images, state in contents.units
     ]
     gpus = [{"arch": gpu, "name": GENERATIONS.get(gpu), "runs": runs} for gpu, runs in verdicts.items()]
@@ -55,9 +55,9 @@ def _as_text(path: str, contents: Contents, verdicts: dict[int, str]) -> str:
     for unit in contents.units:
         holders.update({image.name for image in unit.images})
     for image in sorted(
-        (image for unit in contents.units for image in unit.images), key=lambda i: (i.kind != "sass", i)
+        (image for unit in contents.units for image in unit.images), key=lambda i: (i.kind != "sass", i.kind, i.arch)
     ):
-        sizes[image.name] += image.size
+        sizes[image.name] += len(image.data)
     total = len(contents.units)
     lines = [f"{path}: {contents.kind}{runtime}, {total} unit{'s' * (total > 1)} of device code", ""]
     for name, size in sizes.items():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from gencuda import __version__
 from gencuda.request import CUDA_MODES, PIPELINES
@@ -13,6 +13,15 @@ def _jobs(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"'{text}' is not a positive number")
     return int(text)
+
+
+def _add_compilers(add: Callable[..., object]) -> None:
+    add("--nvcc", metavar="PATH", help="the CUDA compiler")
+    add("--host-compiler", metavar="PATH", help="the C++ compiler, for nvcc too")
+
+
+def _add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def _add_configure_flags(parser: argparse.ArgumentParser) -> None:
@@ -25,8 +34,8 @@ def _add_configure_flags(parser: argparse.ArgumentParser) -> None:
     add("--profile", metavar="NAME", help="release (the default), debug, profile, or one of the manifest's")
     add("-D", dest="options", metavar="OPTION=VALUE", action="append", default=[], help="set an option")
     add("--cuda", choices=CUDA_MODES, type=str.lower, help="without nvcc, auto (the default) builds from stubs")
-    add("--nvcc", metavar="PATH", help="the CUDA compiler")
-    add("--host-compiler", metavar="PATH", help="the C++ compiler, for nvcc too")
+    _add_compilers(add)
+    add("--launcher", metavar="COMMAND", help="run compiles through this, such as ccache or sccache; or none")
     add("--sanitize", metavar="LIST", help="host sanitizers, such as address,undefined")
     add("--pipeline", choices=PIPELINES, type=str.lower, help="one nvcc per source (the default), or nvcc's stages")
 
@@ -111,9 +120,29 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument(
         "--require", metavar="A", action="append", default=[], help="exit 1 unless it runs on all of these"
     )
-    sub.add_argument("--json", action="store_true", help="print JSON")
+    _add_json(sub)
 
     _add_jit_flags(command("jit-link", "device.jit_link", "link device code with the driver", "a.ptx b.ptx -o k.cubin"))
+
+    sub = command(
+        "describe", "describe.describe", "show the targets, or where a target's settings come from", "kernels"
+    )
+    sub.add_argument("target", metavar="TARGET", nargs="?", help="the whole project, by default")
+    _add_json(sub)
+    _add_configure_flags(sub)
+
+    sub = command("report", "report.report", "write an HTML page about the last build", "-o report.html")
+    sub.add_argument("-o", dest="output", metavar="FILE", help="report.html in the build folder, by default")
+    _add_configure_flags(sub)
+
+    sub = command("init", "setup.init", "start a project, or write a manifest for existing sources", "my-kernels")
+    sub.add_argument("folder", metavar="DIR", nargs="?", default=".", help="this folder, by default")
+
+    sub = command("doctor", "setup.doctor", "check this machine's toolkits, compiler, Ninja and GPUs", "--json")
+    _add_compilers(sub.add_argument)
+    _add_json(sub)
+
+    command("schema", "describe.schema", "print the manifest's JSON Schema, for editors", "> gencuda.schema.json")
 
     # For build.ninja alone, so it has no help.
     commands.add_parser("regenerate").set_defaults(handler="configure.regenerate")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from argparse import Namespace
 from collections import Counter
 
@@ -10,6 +11,7 @@ from gencuda.api.summary import read_summary
 from gencuda.api.testing import run_tests
 from gencuda.cli.build import make
 from gencuda.cli.configure import open_build
+from gencuda.cli.output import coloured
 from gencuda.emit.files import write_if_changed
 from gencuda.emit.junit import junit_text
 from gencuda.errors import UsageError
@@ -33,7 +35,8 @@ def test(arguments: Namespace) -> int:
     outcomes = []
     for outcome in run_tests(targets, summary.has_stubs, arguments.jobs):
         outcomes.append(outcome)
-        print(f"{_WORDS[outcome.status]} {outcome.label} ({outcome.reason or f'{outcome.seconds:.2f} s'})", flush=True)
+        word = coloured(_WORDS[outcome.status], outcome.status, sys.stdout)
+        print(f"{word} {outcome.label} ({outcome.reason or f'{outcome.seconds:.2f} s'})", flush=True)
         if outcome.output and (outcome.status == "failed" or arguments.verbose):
             print(outcome.output.rstrip("\n"), flush=True)
     if arguments.junit:

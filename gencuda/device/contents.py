@@ -54,7 +54,7 @@ def read_contents(data: memoryview, name: str) -> Contents:
     except elf.DamagedError as error:
         raise UsageError(f"cannot read {name}: {error}") from None
     if found := _PTX_TARGET.search(data[:_PTX_HEADER_BYTES]):
-        return Contents("ptx", (Unit(name, (Image("ptx", Arch(int(found[1]), found[2].decode()), len(data)),)),))
+        return Contents("ptx", (Unit(name, (Image("ptx", Arch(int(found[1]), found[2].decode()), data),)),))
     raise UsageError(f"{name} is not an object, archive, library, executable, fatbin, cubin or PTX")
 
 
@@ -62,7 +62,7 @@ def _elf_contents(data: memoryview, name: str) -> Contents:
     sections = elf.sections(data)
     abi, kind, machine, flags = elf.unpack(_FILE_HEADER, data, 0)
     if machine == _CUDA_MACHINE:
-        image = Image("sass", _cubin_arch(data, sections, abi, flags), len(data))
+        image = Image("sass", _cubin_arch(data, sections, abi, flags), data)
         return Contents("cubin", (Unit(name, (image,), "relocatable" if kind == _OBJECT else "whole"),))
     units = tuple(_host_units(data, name))
     if kind == _OBJECT:

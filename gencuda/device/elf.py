@@ -41,7 +41,7 @@ def unpack(layout: struct.Struct, data: memoryview, offset: int) -> tuple[int, .
     return layout.unpack_from(data, offset)
 
 
-def _string(table: bytes, index: int) -> bytes:
+def string_at(table: bytes, index: int) -> bytes:
     return table[index : table.find(b"\0", index)]
 
 
@@ -60,7 +60,7 @@ def sections(data: memoryview) -> dict[str, Section]:
     headers = [unpack(_SECTION, data, table + index * entry_size) for index in range(count)]
     names = bytes(contents(data, Section(*headers[names_index][4:6])))
     return {
-        _string(names, header[0]).decode(errors="replace"): Section(header[4], header[5], header[3])
+        string_at(names, header[0]).decode(errors="replace"): Section(header[4], header[5], header[3])
         for header in headers
     }
 
@@ -80,7 +80,7 @@ def dynamic_strings(data: memoryview) -> list[DynamicString]:
     for offset in range(table.offset, table.offset + table.size, _DYNAMIC.size):
         tag, index = unpack(_DYNAMIC, data, offset)
         if tag in (NEEDED, SONAME, RPATH, RUNPATH):
-            entries.append(DynamicString(tag, _string(strings, index), offset + 8))
+            entries.append(DynamicString(tag, string_at(strings, index), offset + 8))
     return entries
 
 

@@ -22,8 +22,8 @@ _SUFFIX_FLAGS = {1 << 20: "a", 1 << 21: "f"}
 class Image(NamedTuple):
     kind: str
     arch: Arch
-    size: int
-    """In bytes as stored, which may be compressed."""
+    data: memoryview
+    """As stored, which may be compressed."""
 
     @property
     def name(self) -> str:
@@ -51,7 +51,7 @@ def _images(data: memoryview) -> Iterator[Image]:
         kind, header_size, size, number, flags = elf.unpack(_IMAGE, data, offset)
         if kind in _KINDS:
             suffix = next((suffix for flag, suffix in _SUFFIX_FLAGS.items() if flags & flag), "")
-            yield Image(_KINDS[kind], Arch(number, suffix), size)
+            yield Image(_KINDS[kind], Arch(number, suffix), elf.contents(data, elf.Section(offset + header_size, size)))
         offset += max(header_size, _IMAGE.size) + size
 
 

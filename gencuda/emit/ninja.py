@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import re
 import shlex
 from collections import Counter
@@ -12,6 +13,8 @@ from typing import NamedTuple
 from gencuda.emit.templates import render
 from gencuda.errors import ManifestError
 from gencuda.graph.records import RESPONSE_FILE, Argv, Edge, Graph, Rule, Section, Slot
+
+_LONGEST_ARGUMENTS = 120_000
 
 
 class Regeneration(NamedTuple):
@@ -82,7 +85,8 @@ class _Writer:
     def _rule_name(self, rule: Rule) -> str:
         if id(rule) not in self._rule_names:
             if rule not in self.rules:
-                command = " && ".join(map(_command, rule.commands))
+                first = (*rule.launcher, *rule.commands[0], *rule.colour)
+                command = " && ".join(map(_command, (first, *rule.commands[1:])))
                 responds = any(RESPONSE_FILE in words for words in rule.commands)
                 self.rules[rule] = _RuleText(self._fresh(rule.name), rule, command, responds)
             self._rule_names[id(rule)] = self.rules[rule].name
@@ -95,6 +99,11 @@ class _Writer:
         for edge in section.edges:
             if edge.flags and id(edge.flags) not in flags:
                 text = _command(edge.flags)
+                if len(os.fsencode(text)) > _LONGEST_ARGUMENTS:
+                    message = f"the flags for {edge.outputs[0]} take over 120 KB, which is more than a command may hold"
+                    raise ManifestError(
+                        message, edge.position, "use fewer include roots, or move defines into a header"
+                    )
                 if uses[id(edge.flags)] > 1:
                     variables.append(
                         (self._fresh(f"{section.names[-1] if section.names else 'first'}_{edge.rule.name}_flags"), text)
@@ -127,6 +136,7 @@ def ninja_text(graph: Graph, regeneration: Regeneration) -> str:
         header=regeneration.header,
         build_folder=_value(regeneration.build_folder),
         regenerate=_command(regeneration.command),
+        no_depfile=_value(f"{regeneration.stamp}.never-exists"),
         stamp=_paths([regeneration.stamp]),
         environment=_environment(graph.environment),
         pools=graph.pools,

@@ -21,7 +21,7 @@ from gencuda.toolchain import spelling
 def build_graph(project: Project, layout: Layout) -> Graph:
     names = _names(project)
     paths = Paths(layout, project.root, {"all", *(name for own in names.values() for name in own)})
-    compiler = Compiles(paths)
+    compiler = Compiles(paths, project.launcher)
     sections = [_driver_stub(stub, paths) for stub in project.support.driver_stubs]
     compiles: list[Edge] = []
     copied: set[tuple[str, str]] = set()

@@ -10,6 +10,7 @@ from gencuda.manifest.records import Texts
 from gencuda.resolve.records import Compile, Source, Target
 from gencuda.steps import step
 from gencuda.toolchain import spelling
+from gencuda.toolchain.launchers import Launcher
 from gencuda.toolchain.toolchain import Toolchain
 
 _TAIL = ("-c", INPUTS, "-o", OUTPUT)
@@ -54,15 +55,27 @@ def _values(texts: Texts) -> list[str]:
 
 
 class Compiles:
-    def __init__(self, paths: Paths) -> None:
+    def __init__(self, paths: Paths, launcher: Launcher | None) -> None:
+        self._launcher = launcher
         self._paths = paths
         self._rules: dict[tuple[Toolchain, str, str], Rule] = {}
 
     def _rule(self, toolchain: Toolchain, source: Source) -> Rule:
         key = (toolchain, "ptx" if source.path.endswith(".ptx") else source.settings.language, source.settings.form)
         if key not in self._rules:
-            self._rules[key] = _rule(*key)
+            self._rules[key] = self._dressed(_rule(*key), *key)
         return self._rules[key]
+
+    def _dressed(self, rule: Rule, toolchain: Toolchain, language: str, form: str) -> Rule:
+        if language not in ("cuda", "cxx", "c"):
+            return rule
+        # Ninja removes the colours where its output is no terminal. A vendor's compiler may not know the flag.
+        if not toolchain.spec.name:
+            rule = rule._replace(colour=(*["-Xcompiler"] * (language == "cuda"), "-fdiagnostics-color=always"))
+        launcher = self._launcher
+        if not launcher or form != "object" or (language == "cuda" and launcher.objection(toolchain.require_toolkit())):
+            return rule
+        return rule._replace(launcher=launcher.before(rule.fingerprint))
 
     def edges(self, target: Target) -> Iterator[Edge]:
         paths = self._paths
@@ -92,7 +105,7 @@ class Compiles:
         defines = _values(settings.defines)
         undefines = [f"-U{name}" for name in _values(settings.undefines)]
         own = _values(settings.flags[settings.language])
-        std = [f"-std={settings.std}"] * bool(settings.std)
+        std = [f"-std={settings.std.value}"] if settings.std else []
         if settings.language == "cuda":
             return (
                 *("-x", dialect) * bool(dialect),

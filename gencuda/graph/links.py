@@ -28,6 +28,13 @@ def link_edges(target: Target, link: Link, paths: Paths, lto_nvcc: str) -> Itera
     objects = paths.files(link.objects)
     if link.device_link:
         edge = _device_link(target, link.device_link, paths, lto_nvcc)._replace(fingerprint=_fingerprint(link))
+        if _inputs_slot(edge.inputs)[0] is RESPONSE_FILE:
+            # nvcc would expand a response file into one over-long command for nvlink, so it gets an archive.
+            bundle = _archive(target, tuple(path for path in edge.inputs if path.endswith(".o")))
+            yield bundle._replace(outputs=(f"{edge.outputs[0]}.a",), position=target.position)
+            edge = edge._replace(
+                inputs=(f"{edge.outputs[0]}.a", *(path for path in edge.inputs if not path.endswith(".o")))
+            )
         objects = edge.outputs + objects
         yield edge
     output = paths.file(target.artifacts[0])
@@ -65,7 +72,7 @@ def _device_link(target: Target, link: DeviceLink, paths: Paths, lto_nvcc: str) 
         # Hidden, or a program's registration of an object would displace a shared library's.
         *spelling.nvcc_forward("-Xcompiler", ["-fPIC", "-fvisibility=hidden"]),
         *toolkit_library_flags(toolkit, paths),
-        *link.flags,
+        *(flag.value for flag in link.flags),
     )
     rule = Rule("device_link_lto" if repaired else "device_link", "DLINK", (command,), toolkit.nvcc.fingerprint)
     inputs = tuple(paths.source(path, target.position) for path in link.inputs)
@@ -100,7 +107,7 @@ def _darwin_flags(target: Target, link: Link) -> list[str]:
 def _link(target: Target, link: Link, objects: Argv, paths: Paths) -> Edge:
     """With the host compiler: nvcc cannot pass every linker flag, and rejects versioned libraries."""
     flags = _darwin_flags(target, link) if target.toolchain.spec.os == "darwin" else _elf_flags(target, link, paths)
-    flags += [*(f"-L{paths.folder(folder)}" for folder in link.library_folders), *link.flags]
+    flags += [*(f"-L{paths.folder(folder)}" for folder in link.library_folders), *(flag.value for flag in link.flags)]
 
     compiler = target.toolchain.compilers.cxx
     inputs = objects + paths.files(link.built_libraries)

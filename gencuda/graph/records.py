@@ -36,6 +36,9 @@ class Rule(NamedTuple):
     has_depfile: bool = False
     may_keep_outputs: bool = False
     """An output whose time did not change stops the rebuild there."""
+    launcher: Argv = ()
+    colour: Argv = ()
+    """These two go around the first command in a build, and stay out of compile_commands.json."""
 
 
 class Edge(NamedTuple):
@@ -52,9 +55,9 @@ class Edge(NamedTuple):
     """Of prebuilt inputs, whose times may go backwards."""
     position: Position | None = None
 
-    def argv(self) -> list[str]:
+    def argv(self, flags: Argv | None = None) -> list[str]:
         """The rule's first command, filled in."""
-        fields = {"in": self.inputs, "out": self.outputs, "flags": self.flags, "libs": self.libs}
+        fields = {"in": self.inputs, "out": self.outputs, "flags": flags or self.flags, "libs": self.libs}
         words: list[str] = []
         for word in self.rule.commands[0]:
             if isinstance(word, str):

@@ -30,7 +30,7 @@ def _jobs(arches: Mapping[str, list[str]]) -> list[_Job]:
     related = [arch for arch, kin in arches.items() if kin or any(arch in others for others in arches.values())]
     # Each waits for cudafe++, which writes the module id, and reports most errors once for all arches.
     alone = [
-        _Job(f"{arch}.ptxas", "DEVICE", (f"{arch}.text", f"{arch}.cicc", f"{arch}.ptxas"), (HOST,))
+        _Job(f"{arch}.device", "DEVICE", (f"{arch}.text", f"{arch}.cicc", f"{arch}.ptxas"), (HOST,))
         for arch in arches
         if arch not in related
     ]
@@ -46,7 +46,12 @@ def _jobs(arches: Mapping[str, list[str]]) -> list[_Job]:
         *alone,
         *(_Job(f"{arch}.cicc", "CICC", (f"{arch}.cicc",), (HOST, *with_kin(arch, "text"))) for arch in related),
         *(_Job(f"{arch}.ptxas", "PTXAS", (f"{arch}.ptxas",), with_kin(arch, "cicc")) for arch in related),
-        _Job("", "NVCC", (f"{HOST}.object",), (HOST, *(f"{arch}.ptxas" for arch in arches))),
+        _Job(
+            "",
+            "NVCC",
+            (f"{HOST}.object",),
+            (HOST, *(job.name for job in alone), *(f"{arch}.ptxas" for arch in related)),
+        ),
     ]
 
 

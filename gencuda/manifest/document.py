@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import os
 
 from gencuda.errors import Document, ManifestError, Position, shown_path
 from gencuda.watch import Watcher
@@ -16,6 +17,10 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+
+
+def has_manifest(folder: str) -> bool:
+    return any(os.path.isfile(os.path.join(folder, name)) for name in NAMES)
 
 
 def find_manifest(folder: str, watcher: Watcher) -> str | None:
@@ -41,7 +46,10 @@ def _decode(data: bytes) -> str:
             return data.decode(encoding, "replace")
     if b"\0" in data[:2]:
         return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
-    return "\n".join(map(_decode_line, data.removeprefix(codecs.BOM_UTF8).split(b"\n")))
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return "\n".join(map(_decode_line, data.removeprefix(codecs.BOM_UTF8).split(b"\n")))
 
 
 def _decode_line(line: bytes) -> str:

@@ -53,9 +53,34 @@ def parse(document: Document) -> Node:
         position = Position(document, before.count("\n") + 1, len(before) - before.rfind("\n"))
         raise ManifestError(f"control character U+{ord(found[0]):04X} in the manifest", position, "remove it")
     try:
+        if len(document.text) > MAX_NODES:
+            _count_nodes(document)
         return _Composer(document).compose()
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(document, error) from None
+
+
+def _count_nodes(document: Document) -> None:
+    """Refuses a huge manifest several times sooner than composing it would."""
+    count = depth = 0
+    for event in iter(_Loader(document.text).get_event, None):
+        if isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+            continue
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        count += 1
+        if count > MAX_NODES or depth > MAX_DEPTH:
+            raise _too_much(depth, _position(document, event))
+
+
+def _position(document: Document, event: Any) -> Position:
+    return Position(document, event.start_mark.line + 1, event.start_mark.column + 1)
+
+
+def _too_much(depth: int, position: Position) -> ManifestError:
+    if depth > MAX_DEPTH:
+        return ManifestError(f"the manifest is nested more than {MAX_DEPTH} levels deep", position)
+    return ManifestError("the manifest expands to more than a million nodes", position)
 
 
 class _Composer:
@@ -80,7 +105,7 @@ class _Composer:
         return root
 
     def _subtree(self, event: Any, depth: int) -> _Subtree:
-        position = Position(self._document, event.start_mark.line + 1, event.start_mark.column + 1)
+        position = _position(self._document, event)
         if isinstance(event, yaml.AliasEvent):
             subtree = self._alias(event.anchor or "", position)
             self._admit(subtree.size, depth + subtree.height - 1, position)
@@ -100,10 +125,8 @@ class _Composer:
 
     def _admit(self, nodes: int, depth: int, position: Position) -> None:
         self._count += nodes
-        if depth > MAX_DEPTH:
-            raise ManifestError(f"the manifest is nested more than {MAX_DEPTH} levels deep", position)
-        if self._count > MAX_NODES:
-            raise ManifestError("the manifest expands to more than a million nodes", position)
+        if depth > MAX_DEPTH or self._count > MAX_NODES:
+            raise _too_much(depth, position)
 
     def _alias(self, name: str, position: Position) -> _Subtree:
         if name not in self._anchors:

@@ -35,6 +35,7 @@ class Context:
         self.profile = request.profile or "release"
         self.known_profiles: set[str] = set()
         """Empty until every manifest is loaded."""
+        self.source_count = 0
         self.pools: dict[str, int] = {}
         self._toolchains = {toolchain.spec: toolchain}
 

@@ -37,15 +37,15 @@ def plan_device_link(unit: Unit, parts: Sequence[Unit], libraries: Sequence[Libr
             _check_serves(unit, code, offered, shown_path(path), None)
 
     # Under LTO the device link is where code is generated, so it needs these as much as a compile does.
-    shared = [flag.value for flag in merged_flags(unit.layers, "cuda") if flag.value in _SHARED_FLAGS]
+    shared = {flag.value: flag for flag in merged_flags(unit.layers, "cuda") if flag.value in _SHARED_FLAGS}
     lto = any(source.settings.lto for source in sources)
-    shared = [flag for flag in unique(shared) if not (lto and flag in _DEBUG_FLAGS[:2])]
+    kept = [flag for flag in shared.values() if not (lto and flag.value in _DEBUG_FLAGS[:2])]
     return DeviceLink(
         inputs=(*(source.object for source in sources), *prebuilt),
         object=f"{object_folder(unit.outline)}/device-link.o",
         code=code,
         lto=lto,
-        flags=(*shared, *(flag.value for flag in merged_flags(unit.layers, "device_link"))),
+        flags=(*kept, *merged_flags(unit.layers, "device_link")),
     )
 
 

@@ -83,7 +83,7 @@ class Linker:
         here = os.path.dirname(unit.artifacts[0])
         nearby = [f"$ORIGIN/{os.path.relpath(os.path.dirname(dep.artifacts[0]), here)}" for dep in shared]
         installed = [INSTALLED_RUN_PATH] * bool(shared) + [path for item in libraries for path in item.run_paths]
-        flags = [flag.value for flag in link_flags(unit, closure.static_parts)]
+        flags = link_flags(unit, closure.static_parts)
         strip = last(layer.strip for layer in unit.layers)
         return Link(
             objects=_with_relocatable(objects, parts),
@@ -92,7 +92,7 @@ class Linker:
             libraries=tuple(libraries),
             library_folders=tuple(folders),
             flags=tuple(flags),
-            named_files=tuple(_named_files(context.root, flags)),
+            named_files=tuple(_named_files(context.root, [flag.value for flag in flags])),
             build_run_paths=tuple(path for path in unique(nearby) if path not in ("$ORIGIN/.", INSTALLED_RUN_PATH)),
             installed_run_paths=tuple(unique(installed)),
             indirect_folders=(os.path.dirname(driver),) * needs_driver_indirectly,

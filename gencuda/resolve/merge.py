@@ -81,14 +81,14 @@ def merge(all_layers: Sequence[Layer], language: str, code: DeviceCode) -> Compi
     )
 
 
-def _standard(layers: Sequence[Layer], language: str) -> str:
+def _standard(layers: Sequence[Layer], language: str) -> Text | None:
     written = last(layer.c_std if language == "c" else layer.std for layer in layers)
     if not written or language not in ("cuda", "cxx", "c"):
-        return ""
+        return None
     plus = "" if language == "c" else "++"
     found = re.fullmatch(rf"(?:(c|gnu){re.escape(plus)})?([0-9][0-9a-z])", written.value.lower())
     if not found:
         hint = f"write it as 17, c{plus}17 or gnu{plus}17"
         raise ManifestError(f"'{written.value}' is not a C{plus} standard", written.position, hint)
     dialect = "gnu" if found[1] == "gnu" and language != "cuda" else "c"
-    return f"{dialect}{plus}{found[2]}"
+    return Text(f"{dialect}{plus}{found[2]}", written.position)

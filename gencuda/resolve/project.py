@@ -26,6 +26,7 @@ from gencuda.resolve.sources import ArchRequest
 from gencuda.resolve.subprojects import Loader, Subproject
 from gencuda.resolve.support import collect_support
 from gencuda.resolve.units import Unit, resolve_unit, unique
+from gencuda.toolchain.launchers import Launcher, find_launcher
 from gencuda.toolchain.libraries import Library
 from gencuda.toolchain.machine import NVCC_VARIABLES, SEARCH_VARIABLES, Machine
 from gencuda.toolchain.spec import Spec
@@ -56,14 +57,16 @@ def resolve_project(layout: Layout, request: Request, machine: Machine, report: 
     with_cuda = next((target for target in targets if target.has_device_code), None)
     name = root.name.value if root.name and "$(" not in root.name.value else folder_name(context.root)
     support = collect_support(context, targets, export)
+    launcher = _launcher(scope, root, targets)
     return Project(
         name=name,
         version=scope.text(root.version).value if root.version else "",
         root=context.root,
         folder=folder,
         profile=context.profile,
-        options={name: setting.value for name, setting in context.options.settings.items()},
-        pipeline=_pipeline(scope, root),
+        options=tuple(context.options.settings.values()),
+        launcher=launcher,
+        pipeline="nvcc" if launcher else _pipeline(scope, root),
         pools=context.pools,
         toolchain=with_cuda.toolchain if with_cuda else toolchain,
         arches=with_cuda and arches.select(scope._replace(toolchain=with_cuda.toolchain)),
@@ -141,6 +144,19 @@ def _pipeline(scope: Scope, root: Block) -> str:
     given = scope.context.request.pipeline
     written = Text(given) if given else last(block.pipeline for block in blocks_holding(scope, root, "pipeline"))
     return values.choice(scope.text(written), PIPELINES, "pipeline") if written else "nvcc"
+
+
+def _launcher(scope: Scope, root: Block, targets: list[Target]) -> Launcher | None:
+    context = scope.context
+    if not context.request.launcher or context.request.launcher == "none":
+        return None
+    launcher = find_launcher(context.machine, context.request.launcher)
+    if _pipeline(scope, root) == "staged":
+        context.report(Notice("note", "a launcher wraps whole nvcc commands, so the plain pipeline is used"))
+    for toolkit in unique(target.toolchain.require_toolkit() for target in targets if target.has_device_code):
+        if objection := launcher.objection(toolkit):
+            context.report(Notice("warning", f"{objection}, so CUDA sources are compiled without it"))
+    return launcher
 
 
 def _pools(scope: Scope, root: Block) -> dict[str, int]:

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gencuda.arch import Arch, DeviceCode
-from gencuda.errors import Position
+from gencuda.errors import Position, Text
 from gencuda.manifest.records import Texts
 from gencuda.plans import Installation, Test
+from gencuda.resolve.options import Setting
 from gencuda.toolchain.arches import Selection
+from gencuda.toolchain.launchers import Launcher
 from gencuda.toolchain.libraries import Library
 from gencuda.toolchain.toolchain import Toolchain
 
@@ -22,7 +24,7 @@ class Compile(NamedTuple):
     system_include_roots: Texts
     defines: Texts
     undefines: Texts
-    std: str
+    std: Text | None
     flags: Mapping[str, Texts]
     pool: str
     code: DeviceCode
@@ -63,7 +65,7 @@ class DeviceLink(NamedTuple):
     object: str
     code: DeviceCode
     lto: bool
-    flags: tuple[str, ...]
+    flags: Texts
 
 
 class Link(NamedTuple):
@@ -74,7 +76,7 @@ class Link(NamedTuple):
     built_libraries: tuple[str, ...] = ()
     libraries: tuple[Library, ...] = ()
     library_folders: tuple[str, ...] = ()
-    flags: tuple[str, ...] = ()
+    flags: Texts = ()
     build_run_paths: tuple[str, ...] = ()
     installed_run_paths: tuple[str, ...] = ()
     indirect_folders: tuple[str, ...] = ()
@@ -151,7 +153,8 @@ class Project(NamedTuple):
     folder: str
     """The folder that was configured: the root, or a subproject's."""
     profile: str
-    options: dict[str, str]
+    options: tuple[Setting, ...]
+    launcher: Launcher | None
     pipeline: str
     pools: dict[str, int]
     toolchain: Toolchain

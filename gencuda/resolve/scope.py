@@ -35,6 +35,8 @@ class Scope(NamedTuple):
     """None while the project's own arches are being decided."""
     built_paths: Callable[[Text], str | None] | None = None
     """Answers `out`, `out_dir` and `target.LABEL`, where they may be used."""
+    copies: int = 1
+    """How many scopes the matrices around this one make."""
 
     @staticmethod
     def at(context: Context, folder: str) -> Scope:
@@ -91,8 +93,12 @@ class Scope(NamedTuple):
                 raise ManifestError(f"matrix key '{key.value}' has no values", key.position)
             if math.prod(map(len, axes.values())) > MAX_COMBINATIONS:
                 raise ManifestError(f"the matrix has more than {MAX_COMBINATIONS:,} combinations", key.position)
+        copies = self.copies * math.prod(map(len, axes.values()))
+        if copies > MAX_COMBINATIONS:
+            message = f"with its target's matrix, this one has more than {MAX_COMBINATIONS:,} combinations"
+            raise ManifestError(message, next(iter(matrix)).position)
         return [
-            self._replace(matrix={**self.matrix, **dict(zip(axes, chosen, strict=True))})
+            self._replace(copies=copies, matrix={**self.matrix, **dict(zip(axes, chosen, strict=True))})
             for chosen in itertools.product(*axes.values())
         ]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -17,6 +18,8 @@ from gencuda.resolve.merge import last, merge
 from gencuda.resolve.records import Compile, Source
 from gencuda.resolve.scope import Scope
 from gencuda.toolchain.arches import Selection, words
+
+MAX_SOURCES = 1_000_000
 
 HEADER_EXTENSIONS = frozenset(".h .hh .hpp .hxx .h++ .cuh .inc .inl .ipp .tpp .tcc .def".split())  # noqa: SIM905
 LANGUAGE_BY_EXTENSION = {
@@ -101,10 +104,15 @@ def find_groups(scope: Scope, blocks: Sequence[Block], arches: ArchRequest, stub
 def find_files(
     scope: Scope, entries: Texts, excluded: Callable[[str], bool] = lambda _: False
 ) -> Iterator[tuple[str, Text]]:
+    context, count = scope.context, 0
     for entry in scope.texts(entries):
-        for path in scope.context.globs.files(scope.folder, entry, "source"):
-            if not excluded(path):
-                yield path, entry
+        paths = [path for path in context.globs.files(scope.folder, entry, "source") if not excluded(path)]
+        count += len(paths)
+        context.source_count += len(paths)
+        # Judged on a matrix's first combination, rather than after making them all.
+        if max(count * scope.copies, context.source_count) > MAX_SOURCES:
+            raise ManifestError("this makes more than a million sources", entry.position)
+        yield from ((path, entry) for path in paths)
 
 
 def _groups(outer: Scope, block: Block, arches: ArchRequest, excluded: Callable[[str], bool]) -> Iterator[Group]:
@@ -139,6 +147,8 @@ def compile_group(group: Group, layers: Sequence[Layer], object_folder: str) -> 
         if not language:
             _check_may_be_ignored(group.scope, path, entry)
             continue
+        if language == "cuda":
+            _check_real_folder(path, entry)
         if language not in settings:
             settings[language] = _settings(group, [*layers, *group.layers], language, entry.position)
         name = _NOT_IN_AN_OBJECT_PATH.sub(_escape, group.subfolder + _object_name(group.scope, path))
@@ -153,6 +163,18 @@ def _settings(group: Group, layers: Sequence[Layer], language: str, position: Po
     settings = merge(layers, language, group.arches.select(group.scope).code)
     toolchain.check_host_compiler([flag.value for flag in settings.flags["cuda"]])
     return settings
+
+
+@functools.lru_cache(maxsize=16)
+def _unfit_for_a_shell(folder: str) -> str:
+    found = re.search(r'[`"\\\n]|\$[({]', os.path.realpath(folder))
+    return found[0] if found else ""
+
+
+def _check_real_folder(path: str, entry: Text) -> None:
+    """However a source is named, nvcc hands its full path to a shell, in double quotes."""
+    if unfit := _unfit_for_a_shell(path.rpartition("/")[0]):
+        raise ManifestError(f"nvcc cannot compile {path!r}, because of the {unfit!r} in its path", entry.position)
 
 
 def _check_may_be_ignored(scope: Scope, path: str, entry: Text) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gencuda.errors import ManifestError, Text, UsageError, note, shown_path
-from gencuda.manifest.document import NAMES, find_manifest, read_document
+from gencuda.manifest.document import NAMES, find_manifest, has_manifest, read_document
 from gencuda.manifest.load import load_manifest
 from gencuda.manifest.records import Block
 from gencuda.resolve.conditions import blocks_holding
@@ -42,7 +42,7 @@ class Loader:
             raise UsageError(f"there is no {NAMES[0]} in {folder}", hint="run gencuda in the project's folder")
         for above in _folders_above(folder):
             # Checked unwatched first: folders such as /tmp change all the time.
-            if any(os.path.isfile(f"{above}/{name}") for name in NAMES):
+            if has_manifest(above):
                 root = self._manifest(above)
                 if root and root.find({"subprojects"}):
                     context = context_at(above)

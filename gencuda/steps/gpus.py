@@ -1,4 +1,4 @@
-"""Prints the compute capability of each GPU that the driver offers, as 90 for 9.0; nothing if there is none."""
+"""Prints the driver's CUDA version, then each GPU's compute capability and name; nothing if there is no driver."""
 
 import ctypes
 
@@ -10,12 +10,17 @@ def main(_: list[str]) -> int:
         driver = ctypes.CDLL("libcuda.so.1")
     except OSError:
         return 0
-    count, device, major, minor = (ctypes.c_int() for _ in range(4))
+    version, count, device, major, minor = (ctypes.c_int() for _ in range(5))
+    if driver.cuDriverGetVersion(ctypes.byref(version)):
+        return 0
+    print(f"{version.value // 1000}.{version.value % 1000 // 10}")
     if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)):
         return 0
+    name = ctypes.create_string_buffer(256)
     for index in range(count.value):
         driver.cuDeviceGet(ctypes.byref(device), index)
         driver.cuDeviceGetAttribute(ctypes.byref(major), _MAJOR, device)
         driver.cuDeviceGetAttribute(ctypes.byref(minor), _MINOR, device)
-        print(major.value * 10 + minor.value)
+        driver.cuDeviceGetName(name, len(name), device)
+        print(major.value * 10 + minor.value, name.value.decode(errors="replace"))
     return 0

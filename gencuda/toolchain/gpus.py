@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from gencuda.steps import step
 from gencuda.toolchain.machine import Machine
 
 
+class Driver(NamedTuple):
+    version: str
+    """The newest CUDA that it supports; empty if there is no driver."""
+    gpus: list[tuple[int, str]]
+    """Each one's compute capability, as 90 for 9.0, and name."""
+
+
+def ask_driver(machine: Machine) -> Driver:
+    # In a child, because initialising CUDA here would break a caller that forks later.
+    version, *lines = machine.run(step("gpus")).stdout.splitlines() or [""]
+    return Driver(version, [(int(line.partition(" ")[0]), line.partition(" ")[2]) for line in lines])
+
+
 def gpus(machine: Machine) -> list[int]:
-    """Compute capabilities, as 90 for 9.0."""
     if machine.recorded_gpus is None:
-        # In a child, because initialising CUDA here would break a caller that forks later.
-        answer = machine.run(step("gpus"))
-        machine.recorded_gpus = sorted({int(word) for word in answer.stdout.split()})
+        machine.recorded_gpus = sorted({number for number, _ in ask_driver(machine).gpus})
     return machine.recorded_gpus

@@ -60,6 +60,11 @@ def _past_lone_link(nvcc: str) -> str:
     return real if is_lone and os.path.basename(real) == "nvcc" else nvcc
 
 
+def nvcc_version(banner: str) -> str:
+    found = re.search(r"release [0-9.]+, V([0-9.]+)", banner)
+    return found[1] if found else ""
+
+
 def probe_toolkit(machine: Machine, nvcc: str, compilers: Compilers) -> Toolkit:
     host = compilers.cxx.path
     probes = [
@@ -67,11 +72,11 @@ def probe_toolkit(machine: Machine, nvcc: str, compilers: Compilers) -> Toolkit:
         for arguments in (["--version"], ["--help"], ["--list-gpu-code"], dry_run_arguments(host))
     ]
     banner, manual, codes, plan = (probe.answer() for probe in probes)
-    found = re.search(r"release [0-9.]+, V([0-9.]+)", banner.stdout)
-    if not found:
+    version = nvcc_version(banner.stdout)
+    if not version:
         raise ToolError(f"{nvcc} is not nvcc: `--version` names no CUDA release", hint=HOW_TO_GET_NVCC)
-    if numbers(found[1]) < (12, 0):
-        raise ToolError(f"{nvcc} is CUDA {found[1]}, and gencuda needs 12.0 or later", hint=HOW_TO_GET_NVCC)
+    if numbers(version) < (12, 0):
+        raise ToolError(f"{nvcc} is CUDA {version}, and gencuda needs 12.0 or later", hint=HOW_TO_GET_NVCC)
     variables = dict(re.findall(r"^#\$ (\w+)=(.*)$", plan.stderr, re.MULTILINE))
     if not plan.ok or "_HERE_" not in variables:
         complaint = "\n".join(line for line in plan.stderr.splitlines() if not line.startswith("#$"))
@@ -86,7 +91,7 @@ def probe_toolkit(machine: Machine, nvcc: str, compilers: Compilers) -> Toolkit:
     parts = [nvcc, f"{programs}/nvcc", f"{programs}/ptxas", f"{root}/nvvm/bin/cicc", host]
     return Toolkit(
         nvcc=Tool(nvcc, machine.watcher.fingerprint(parts)),
-        version=found[1],
+        version=version,
         root=root,
         programs=programs,
         include_roots=tuple(folder for folder in includes if folder != _SYSTEM_INCLUDE),

@@ -1,0 +1,95 @@
+"""`gencuda describe` and `gencuda schema`."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+
+from gencuda.api.describe import Description, describe_project, describe_target
+from gencuda.api.refresh import resolve_recorded
+from gencuda.api.summary import read_summary
+from gencuda.cli.configure import open_build
+from gencuda.errors import shown_path
+from gencuda.manifest.schema import manifest_schema
+
+
+def schema(_: Namespace) -> int:
+    print(json.dumps(manifest_schema(), indent=1))
+    return 0
+
+
+def describe(arguments: Namespace) -> int:
+    layout = open_build(arguments)
+    project = resolve_recorded(layout)
+    if arguments.target:
+        label = read_summary(layout).find(arguments.target).label
+        description = describe_target(next(target for target in project.targets if target.label == label))
+        lines = _target_lines(description)
+    else:
+        description = describe_project(project)
+        lines = _project_lines(description)
+    print(json.dumps(description, indent=2) if arguments.json else "\n".join(lines))
+    return 0
+
+
+def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [min(48, max(map(len, column))) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield ("  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))).rstrip()
+
+
+def _short(text: str) -> str:
+    return shown_path(text) if os.path.isabs(text) else text
+
+
+def _files(paths: list[str]) -> str:
+    return ", ".join(map(_short, paths[:3])) + (f" and {len(paths) - 3} more" if paths[3:] else "")
+
+
+def _arches(described: Description) -> str:
+    return "".join(f"; {kind.upper()} {', '.join(described[kind])}" for kind in ("sass", "ptx") if described[kind])
+
+
+def _project_lines(project: Description) -> Iterator[str]:
+    yield f"{project['name']} {project['version']}".rstrip() + f" ({project['profile']}{_arches(project)})"
+    if project["options"]:
+        yield "\nOptions"
+        yield from _table(
+            [
+                (f"{item['name']}={item['value']}", "|".join(item["choices"]), item["help"])
+                for item in project["options"]
+            ]
+        )
+    yield "\nTargets"
+    for target in project["targets"]:
+        roles = [target["type"], *(role for role in ("test", "install") if target[role])]
+        yield f"  {target['label']} ({', '.join(roles)})"
+        if target["artifacts"]:
+            yield f"    builds {_files(target['artifacts'])}"
+        if target["deps"]:
+            yield f"    needs {', '.join(target['deps'])}"
+
+
+def _settings(described: Description) -> Iterator[str]:
+    return _table(
+        [(key, _short(item["value"]), item["origin"]) for key, items in described["settings"].items() for item in items]
+    )
+
+
+def _target_lines(target: Description) -> Iterator[str]:
+    yield f"{target['label']} ({target['type']}, from {target['origin']})"
+    yield from _table(
+        [(title, _files(target[key])) for title, key in (("builds", "artifacts"), ("needs", "deps")) if target[key]]
+    )
+    for group in target["compiles"]:
+        modes = "".join(f"; {mode}" for mode in ("rdc", "lto") if group[mode])
+        yield f"\nCompiles {_files(group['sources'])} ({group['language']}{_arches(group)}{modes})"
+        yield from _settings(group)
+    if target["link"] and target["type"] != "static_library":
+        yield "\nLinks " + (" ".join(map(_short, target["link"]["libraries"])) or "no libraries")
+        yield from _settings(target["link"])
+    if target["command"]:
+        yield f"\nRuns {shlex.join(target['command'])}"

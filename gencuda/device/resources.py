@@ -1,0 +1,57 @@
+"""Reads each kernel's registers, shared memory and stack out of a cubin."""
+
+from __future__ import annotations
+
+import struct
+from collections import defaultdict
+from typing import NamedTuple
+
+from gencuda.device import elf
+
+_SYMBOL = struct.Struct("<IBB18x")
+_ENTRY_POINT = 0x10
+_RECORD = struct.Struct("<BBH")
+_HAS_PAYLOAD = 4
+_PAIR = struct.Struct("<II")
+_REGISTERS, _STACK = 0x2F, 0x12
+_UNKNOWN = 0xFFFFFFFF
+
+
+class Kernel(NamedTuple):
+    name: str
+    registers: int
+    shared_bytes: int
+    stack_bytes: int | None
+    """None where recursion leaves it open."""
+
+
+def kernels(cubin: memoryview) -> list[Kernel]:
+    sections = elf.sections(cubin)
+    if not {".nv.info", ".symtab", ".strtab"} <= sections.keys():
+        return []
+    attributes = _attributes(elf.contents(cubin, sections[".nv.info"]))
+    symbols, names = (elf.contents(cubin, sections[name]) for name in (".symtab", ".strtab"))
+    table = bytes(names)
+    found = []
+    for index, registers in attributes[_REGISTERS].items():
+        offset, _, other = elf.unpack(_SYMBOL, symbols, index * _SYMBOL.size)
+        if other & _ENTRY_POINT:
+            name = elf.string_at(table, offset).decode(errors="replace")
+            shared, stack = sections.get(f".nv.shared.{name}"), attributes[_STACK].get(index, 0)
+            found.append(Kernel(name, registers, shared.size if shared else 0, None if stack == _UNKNOWN else stack))
+    return found
+
+
+def _attributes(info: memoryview) -> dict[int, dict[int, int]]:
+    """By attribute, each symbol's value."""
+    attributes: dict[int, dict[int, int]] = defaultdict(dict)
+    offset = 0
+    while offset < len(info):
+        form, attribute, size = elf.unpack(_RECORD, info, offset)
+        offset += _RECORD.size
+        if form == _HAS_PAYLOAD:
+            if size == _PAIR.size:
+                symbol, value = elf.unpack(_PAIR, info, offset)
+                attributes[attribute][symbol] = value
+            offset += size
+    return attributes

@@ -1,0 +1,55 @@
+"""Compiler caches, set up so that they cannot return a stale CUDA object."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from typing import NamedTuple
+
+from gencuda.errors import UsageError
+from gencuda.toolchain.compilers import require_tool
+from gencuda.toolchain.machine import Machine
+from gencuda.toolchain.toolkit import Toolkit
+from gencuda.versions import numbers
+
+_FIRST_SOUND_SCCACHE = (0, 11)
+_FIRST_NVCC_THAT_SCCACHE_FAILS_ON = (13, 5)
+
+
+class Launcher(NamedTuple):
+    command: tuple[str, ...]
+    kind: str
+    """`ccache`, `sccache`, or empty for any other."""
+    version: str
+
+    def before(self, compiler_fingerprint: str) -> tuple[str, ...]:
+        """What goes in front of a compile."""
+        if self.kind != "ccache":
+            return self.command
+        # By default ccache judges a CUDA source by one arch's preprocessed text, and nvcc by its wrapper's time.
+        unset = ("-u", "CCACHE_NODEPEND", "-u", "CCACHE_NODIRECT")
+        check = f"CCACHE_COMPILERCHECK=string:{compiler_fingerprint}"
+        return ("env", *unset, "CCACHE_DEPEND=1", "CCACHE_DIRECT=1", check, *self.command)
+
+    def objection(self, toolkit: Toolkit) -> str:
+        """Why it must not be used with this nvcc, if it must not."""
+        if self.kind == "sccache" and numbers(self.version) < _FIRST_SOUND_SCCACHE:
+            return f"sccache {self.version} can return stale CUDA objects (0.11 does not)"
+        if self.kind == "sccache" and numbers(toolkit.version) >= _FIRST_NVCC_THAT_SCCACHE_FAILS_ON:
+            return f"sccache is known to fail on nvcc {toolkit.version}"
+        return ""
+
+
+def find_launcher(machine: Machine, written: str) -> Launcher:
+    try:
+        program, *arguments = [written] if os.path.isfile(written) else shlex.split(written)
+    except ValueError:
+        raise UsageError(f"--launcher '{written}' is not a command") from None
+    path = require_tool(machine, program, "the launcher").path
+    # Only a cache is asked for its version: any other program might take the flag for a command.
+    is_cache = any("ccache" in os.path.basename(name) for name in (path, os.path.realpath(path)))
+    found = (
+        re.match(r"(s?ccache) (?:version )?([0-9.]+)", machine.run([path, "--version"]).stdout) if is_cache else None
+    )
+    return Launcher((path, *arguments), found[1] if found else "", found[2] if found else "")

@@ -1,0 +1,70 @@
+"""After any change, a bare `ninja` gives what a clean build gives, and a second one does nothing."""
+
+import shutil
+
+import pytest
+
+from tests import tools
+from tests.robustness.model import Model
+
+
+def products(build):
+    """Every program and library, and the objects that went into them."""
+    files = [path for pattern in ("bin/*", "lib/*") for path in build.rglob(pattern)]
+    return {str(path.relative_to(build)): path.read_bytes() for path in files}
+
+
+def clean_build(project, model):
+    """In the very same place, since debug information and anonymous names depend on it."""
+    kept = [project / name for name in ("build", "build.ninja", "compile_commands.json", ".clangd")]
+    aside = project / "../aside"
+    aside.mkdir()
+    for path in kept:
+        path.rename(aside / path.name)
+    model.configure()
+    project.ninja()
+    result = products(project / "build"), project.database()
+    shutil.rmtree(project / "build")
+    for path in kept:
+        (aside / path.name).replace(path)
+    aside.rmdir()
+    project.ninja()
+    return result
+
+
+def walk(project, seed, steps, extension, pipeline=None):
+    project.ninja_program = tools.oldest_ninja() if seed % 2 else tools.packaged_ninja()
+    model = Model(project, seed, extension, pipeline)
+    model.configure()
+    project.make()
+    history = []
+    for _ in range(steps):
+        history.append(model.step())
+        project.make()
+        built, database = products(project / "build"), project.database()
+        clean, clean_database = clean_build(project, model)
+        assert "bin/app" in clean
+        assert {name for name in {*built, *clean} if built.get(name) != clean.get(name)} == set(), history
+        assert database == clean_database, history
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_short_walk_with_gcc(project, seed):
+    walk(project, seed, 25, ".c")
+
+
+def test_a_short_walk_with_nvcc(project):
+    walk(project, 2, 5, ".cu")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(100, 116))
+def test_long_walks_with_gcc(project, seed):
+    walk(project, seed, 50, ".c")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pipeline", ["nvcc", "staged"])
+@pytest.mark.parametrize("seed", range(200, 204))
+def test_long_walks_with_nvcc(project, seed, pipeline):
+    walk(project, seed, 25, ".cu", pipeline)

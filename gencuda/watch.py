@@ -7,6 +7,8 @@ import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gencuda.steps.files import signature
+
 STATE_FOLDER = ".gencuda"
 """Holds gencuda's own files in a build folder, and so marks the folder as one."""
 
@@ -22,15 +24,6 @@ class Listing(NamedTuple):
     def digest(self) -> str:
         names = "/".join((*self.files, "", *self.folders))
         return f"{len(names)}-{zlib.crc32(os.fsencode(names)):x}"
-
-
-def signature(path: str) -> str:
-    """Changes when the file does, even if its time goes backwards; empty if there is no file."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ""
-    return f"{status.st_size}-{status.st_mtime_ns}"
 
 
 def list_folder(path: str) -> Listing:
@@ -87,9 +80,9 @@ class Watcher:
 
     def file(self, path: str, *, with_folder: bool = True) -> str:
         """Watches a file, which need not exist, and returns its signature."""
+        if with_folder:
+            self._parents.add(path.rpartition("/")[0] or "/")
         if path not in self._files:
-            if with_folder:
-                self._parents.add(os.path.dirname(path))
             self._files[path] = signature(path)
         return self._files[path]
 

@@ -17,7 +17,8 @@ from gencuda.api.ninja_deps import headers_read
 from gencuda.api.ninja_log import object_of
 from gencuda.emit.files import write_if_changed
 from gencuda.layout import Layout
-from gencuda.watch import list_folder, nearest_existing, signature
+from gencuda.steps.files import remove, signature
+from gencuda.watch import list_folder, nearest_existing
 
 
 class SearchPath(NamedTuple):
@@ -90,14 +91,15 @@ def _may_hide(path: str, built: int) -> bool:
 
 
 def _slipped_in(path: str, built: int, swapped: set[str]) -> bool:
-    """Moving a file sets its change time; moving its folder does not."""
+    """Moving a file or redirecting a link sets its change time; moving its folder does not."""
     status = os.stat(path)
-    return status.st_mtime_ns <= built and (status.st_ctime_ns > built or os.path.dirname(path) in swapped)
+    return status.st_mtime_ns <= built and (
+        max(status.st_ctime_ns, os.lstat(path).st_ctime_ns) > built or os.path.dirname(path) in swapped
+    )
 
 
 def _remove(output: str) -> None:
     stages = f"{object_of(output)}.stages"
     memos = [f"{stages}/{name}" for name in list_folder(stages).files if name.endswith(".text.memo")]
     for path in (*memos, output):
-        with contextlib.suppress(FileNotFoundError):
-            os.remove(path)
+        remove(path)

@@ -7,6 +7,7 @@ import os
 import textwrap
 from collections.abc import Callable
 
+from gencuda.api.record import OWNERSHIP
 from gencuda.emit.database import database_text, editor_database_text, is_foreign_database
 from gencuda.emit.templates import render
 from gencuda.errors import Notice, shown_path
@@ -14,8 +15,6 @@ from gencuda.graph.editor import SHIM_HEADERS, cuda_flags, editor_commands, shim
 from gencuda.graph.records import Graph
 from gencuda.layout import Layout
 from gencuda.resolve.records import Project
-
-_OWNERSHIP = "# Written by gencuda."
 
 
 def editor_files(project: Project, graph: Graph, layout: Layout, report: Callable[[Notice], None]) -> dict[str, str]:
@@ -40,8 +39,8 @@ def editor_files(project: Project, graph: Graph, layout: Layout, report: Callabl
     }
     settings = os.path.join(layout.source if in_tree else folder, ".clangd")
     existing = _read(settings)
-    if existing is None or (existing.startswith(_OWNERSHIP) and not os.path.islink(settings)):
-        files[settings] = f"{_OWNERSHIP} Remove this line to make the file your own.\n{lines}"
+    if existing is None or (existing.startswith(OWNERSHIP) and not os.path.islink(settings)):
+        files[settings] = f"{OWNERSHIP} Remove this line to make the file your own.\n{lines}"
     elif "build/clangd" not in existing:
         hint = "for CUDA without false errors, add:\n" + textwrap.indent(f"---\n{lines}".rstrip(), "  ")
         report(Notice("note", f"{shown_path(settings)} is yours, so it stays as it is", hint=hint))

@@ -74,6 +74,8 @@ def _plain(value: Any, key: str) -> Any:
         return {name: _plain(item, inner[name]) for name, item in value.items() if item is not None}
     if isinstance(value, (str, os.PathLike)):
         text = os.fspath(value)
-        is_path = key in _PATH_KEYS or (key in _NAME_OR_PATH_KEYS and "/" in text)
+        is_path = key in _PATH_KEYS or (
+            key in _NAME_OR_PATH_KEYS and ("/" in text or text.endswith((".a", ".o", ".so")))
+        )
         return os.path.abspath(text).replace("$(", "$$(") if is_path else text
     return [_plain(item, key) for item in value] if isinstance(value, Iterable) else value

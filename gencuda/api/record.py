@@ -13,8 +13,8 @@ from gencuda.toolchain.machine import Observations
 
 FORMAT = 1
 
-_BANNER = "# Written by gencuda. Edit gencuda.yaml instead: Ninja rewrites this file when it has to."
-_OWNERSHIP = "# Written by gencuda."
+OWNERSHIP = "# Written by gencuda."
+_BANNER = f"{OWNERSHIP} Edit gencuda.yaml instead: Ninja rewrites this file when it has to."
 _PREFIX = "# configuration: "
 
 
@@ -42,13 +42,13 @@ def _header(work: str) -> tuple[str, str]:
 
 
 def is_ours(work: str) -> bool:
-    return _header(work)[0].startswith(_OWNERSHIP)
+    return _header(work)[0].startswith(OWNERSHIP)
 
 
 def read_record(work: str) -> Record | None:
     """The record of the build whose build.ninja is in `work`, if gencuda wrote one there."""
     banner, line = _header(work)
-    if not banner.startswith(_OWNERSHIP):
+    if not banner.startswith(OWNERSHIP):
         return None
     work = os.path.realpath(work)
     name = shown_path(os.path.join(work, "build.ninja"))

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from gencuda.api.arrivals import SearchPath, remove_outdated_objects
 from gencuda.emit.files import write_if_changed
 from gencuda.layout import Layout
-from gencuda.steps.depfile import UNREADABLE, format_depfile, make_alias
+from gencuda.steps.depfile import format_depfile, is_readable, make_alias
 from gencuda.watch import Snapshot
 
 _CLOCK_SLACK_NS = 50_000_000
@@ -88,7 +88,7 @@ def _write_depfile(saved: Saved, paths: list[str], ask_always: bool) -> bool:
     # The folder itself is also listed by its full path, which goes missing when it is moved.
     for name in (layout.source, *(path.removeprefix(inside) or "." for path in paths)):
         name = "." if names and name == layout.work else name
-        if name in taken or not UNREADABLE.isdisjoint(name):
+        if name in taken or not is_readable(name):
             name = layout.from_work(make_alias(os.path.join(layout.work, name), layout.state(f"watch/{len(names)}")))
         names.append(name)
     names += [layout.from_work(layout.state("never-exists"))] * ask_always

@@ -8,12 +8,15 @@ from argparse import Namespace
 from gencuda.api.cargo import export_cargo
 from gencuda.cli.configure import request_from
 from gencuda.cli.output import report
+from gencuda.errors import UsageError
 from gencuda.layout import Layout
 
 
 def export(arguments: Namespace) -> int:
-    # A build script may write nowhere but in OUT_DIR.
+    # A build script may write nowhere but in OUT_DIR, and an export must not replace the project's own build.
     out_dir = os.environ.get("OUT_DIR")
-    layout = Layout.of(".", arguments.build_dir or (out_dir and os.path.join(out_dir, "gencuda")) or None)
+    if not arguments.build_dir and not out_dir:
+        raise UsageError("an export needs a build folder of its own", hint="pass -B, or run it from a build script")
+    layout = Layout.of(".", arguments.build_dir or f"{out_dir}/gencuda")
     print(export_cargo(layout, request_from(arguments), report), end="")
     return 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import importlib
+import io
 import os
 import sys
 from argparse import Namespace
@@ -19,6 +20,8 @@ _INTERRUPTED = 130
 def program() -> int:
     """Collecting cycles would take a fifth of a large configure, and free next to nothing."""
     gc.disable()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="surrogateescape")  # File names need not be valid text.
     return main()
 
 

@@ -24,6 +24,7 @@ def build_graph(project: Project, layout: Layout) -> Graph:
     compiler = Compiles(paths, project.launcher)
     sections = [_driver_stub(stub, paths) for stub in project.support.driver_stubs]
     compiles: list[Edge] = []
+    emptied: dict[str, Edge] = {}
     copied: set[tuple[str, str]] = set()
     for target in project.targets:
         edges = list(compiler.edges(target))
@@ -33,11 +34,12 @@ def build_graph(project: Project, layout: Layout) -> Graph:
         edges += (device_file_edge(target, file, paths) for file in target.device_files)
         if target.generator:
             edges.append(_generate(target, target.generator, paths))
+            emptied[paths.folder(target.generator.out_dir)] = edges[-1]
         edges += _copies(target, paths, copied)
         files = (*target.artifacts, *filter(None, [target.symlink]), *(copy.destination for copy in target.data))
         title = f"{target.label}: {target.type.replace('_', ' ')}"
         sections.append(Section(title, edges, names[target.label], paths.files(files) + target.deps))
-    _check_outputs(sections)
+    _check_outputs(sections, emptied)
     defaults = (
         *(target.label for target in project.targets),
         *paths.files(stub.path for stub in project.support.driver_stubs),
@@ -97,7 +99,8 @@ def _driver_stub(stub: DriverStub, paths: Paths) -> Section:
     return Section("a stand-in for the CUDA driver, to link against", [edge])
 
 
-def _check_outputs(sections: list[Section]) -> None:
+def _check_outputs(sections: list[Section], emptied: dict[str, Edge]) -> None:
+    """`emptied` holds the folders that generators empty before they run."""
     makers: dict[str, Edge] = {}
     for section in sections:
         for edge in section.edges:
@@ -111,4 +114,9 @@ def _check_outputs(sections: list[Section]) -> None:
             if folder in makers:
                 other = note("the file comes from here", makers[folder].position)
                 raise ManifestError(f"{folder} would be both a file and a folder", edge.position, notes=[other])
+            if emptied.get(folder, edge) is not edge:
+                other = note("the generated target is here", emptied[folder].position)
+                raise ManifestError(
+                    f"this would be built in {folder}, which a generator empties", edge.position, notes=[other]
+                )
             folder = folder.rpartition("/")[0]

@@ -72,6 +72,7 @@ def _device_link(target: Target, link: DeviceLink, paths: Paths, lto_nvcc: str) 
         # Hidden, or a program's registration of an object would displace a shared library's.
         *spelling.nvcc_forward("-Xcompiler", ["-fPIC", "-fvisibility=hidden"]),
         *toolkit_library_flags(toolkit, paths),
+        *spelling.nvcc_forward("-Xptxas", (flag.value for flag in link.ptxas_flags)),
         *(flag.value for flag in link.flags),
     )
     rule = Rule("device_link_lto" if repaired else "device_link", "DLINK", (command,), toolkit.nvcc.fingerprint)

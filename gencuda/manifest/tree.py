@@ -182,6 +182,8 @@ def _syntax_error(document: Document, error: yaml.MarkedYAMLError) -> ManifestEr
     message = f"invalid YAML: {error.problem}" + (f" ({error.context})" if error.context else "")
     if re.match(r" *\t", lines[marks[0].line]):
         return ManifestError("a tab is used for indentation", position, "YAML indents with spaces only")
+    if "nesting depth" in message:  # libyaml looks ahead, and may meet its own limit first.
+        return _too_much(MAX_DEPTH + 1, position)
     if "alias" in message:
         return ManifestError(message, position, "quote a pattern that starts with '*', as in [\"*.cu\"]")
     for number in (marks[-1].line, marks[0].line, marks[0].line - 1):

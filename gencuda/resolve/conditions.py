@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gencuda.errors import ManifestError, Text, suggest
 from gencuda.manifest import values
 from gencuda.manifest.records import LANGUAGES, Block, Texts
-from gencuda.resolve.options import normalised
+from gencuda.resolve.options import BUILT_IN_CONDITIONS, normalised
 from gencuda.resolve.scope import Scope
 from gencuda.toolchain.arches import parse_entry
 from gencuda.toolchain.packages import Package
@@ -16,8 +16,6 @@ from gencuda.toolchain.spec import SYSTEMS, platform_name
 from gencuda.versions import in_range
 
 ALL_LANGUAGES = frozenset(LANGUAGES)
-
-_BUILT_IN = ("profile", "os", "cpu", "sanitize", "language", "arch", "package", "cuda")
 
 
 class Active(NamedTuple):
@@ -56,12 +54,29 @@ def blocks_holding(scope: Scope, block: Block, *keys: str) -> list[Block]:
     return [active.block for active in found if not active.block.keys.keys().isdisjoint(keys)]
 
 
+def variants(scope: Scope, block: Block) -> list[Scope]:
+    """One scope for each combination of a block's matrix."""
+    parts = blocks_holding(scope, block, "matrix")
+    return scope.combinations({key: items for part in parts for key, items in part.matrix.items()})
+
+
+def asks_of_platform(block: Block, *keys: str) -> bool:
+    """Whether one of the keys stands under a condition on `os` or `cpu`."""
+    return any(
+        branch.find(keys)
+        and (
+            any(key.value in ("os", "cpu") for key in (*branch.if_, *branch.unless)) or asks_of_platform(branch, *keys)
+        )
+        for branch in block.when
+    )
+
+
 def _holds_for(scope: Scope, entries: Mapping[Text, Texts]) -> frozenset[str]:
     for key in entries:
-        if key.value not in _BUILT_IN and key.value not in scope.matrix:
+        if key.value not in BUILT_IN_CONDITIONS and key.value not in scope.matrix:
             options = scope.context.options.settings
             if key.value not in options:
-                hint = suggest(key.value, [*_BUILT_IN, *scope.matrix, *options])
+                hint = suggest(key.value, [*BUILT_IN_CONDITIONS, *scope.matrix, *options])
                 raise ManifestError(f"unknown condition '{key.value}'", key.position, hint)
     languages = ALL_LANGUAGES
     for key, wanted in entries.items():
@@ -77,7 +92,11 @@ def _matches(scope: Scope, key: Text, wanted: Text) -> bool:
     if key.value in scope.matrix:
         return scope.matrix[key.value] == wanted.value
     if setting := context.options.settings.get(key.value):
-        return normalised(setting.option, wanted, key.value) == setting.value
+        # A text option that is `off` does match `false`.
+        meanings = (normalised(setting.option, wanted, key.value), setting.value)
+        return (
+            len({text if setting.option.choices else values.BOOLEANS.get(text.lower(), text) for text in meanings}) == 1
+        )
     if key.value == "profile":
         return values.choice(wanted, context.known_profiles or [wanted.value], "profile") == context.profile
     if key.value == "sanitize":

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from gencuda.errors import Notice
 from gencuda.layout import Layout
+from gencuda.manifest.records import Block
 from gencuda.request import Request
 from gencuda.resolve.globs import Globs
 from gencuda.resolve.options import Options
@@ -35,6 +36,7 @@ class Context:
         self.profile = request.profile or "release"
         self.known_profiles: set[str] = set()
         """Empty until every manifest is loaded."""
+        self.profile_blocks: list[Block] = []
         self.source_count = 0
         self.pools: dict[str, int] = {}
         self._toolchains = {toolchain.spec: toolchain}
@@ -48,6 +50,9 @@ class Context:
         """One of gencuda's own files that belongs to a toolchain."""
         number = list(self._toolchains).index(toolchain.spec)
         return self.layout.state(f"toolchain-{number}/{name}" if number else name)
+
+    def driver_stub_path(self, toolchain: Toolchain) -> str:
+        return self.state_of(toolchain, "driver/libcuda.so.1")
 
     def from_root(self, folder: str) -> str:
         """A manifest's folder as labels and artifact paths spell it; empty for the root."""

@@ -11,10 +11,11 @@ from gencuda.arch import DeviceCode
 from gencuda.errors import ManifestError, Position, Text, note, suggest
 from gencuda.manifest.load import is_single_target
 from gencuda.manifest.records import Block
-from gencuda.resolve.conditions import blocks_holding
+from gencuda.resolve.conditions import blocks_holding, variants
 from gencuda.resolve.context import Context
 from gencuda.resolve.scope import Scope
 from gencuda.resolve.subprojects import Subproject
+from gencuda.resolve.toolchains import scope_for
 
 _NOT_IN_A_NAME = re.compile(r"[^\w .+=@-]|^[ .@-]| $")
 
@@ -64,14 +65,13 @@ class Declarations:
         if is_single_target(manifest):
             written = [(manifest.name or Text(folder_name(subproject.folder), manifest.position), manifest)]
         else:
-            written = [entry for block in blocks_holding(scope, manifest, "targets") for entry in block.targets.items()]
+            parts = blocks_holding(scope_for(scope, subproject, manifest, "targets"), manifest, "targets")
+            written = [entry for part in parts for entry in part.targets.items()]
         for name, block in written:
-            matrix = {
-                key: items for part in blocks_holding(scope, block, "matrix") for key, items in part.matrix.items()
-            }
-            for variant in scope.combinations(matrix):
-                variant = variant._replace(package_versions={})
-                switches = [part.enabled for part in blocks_holding(variant, block, "enabled")]
+            for variant in variants(scope_for(scope, subproject, block, "matrix"), block):
+                variant = variant._replace(toolchain=scope.toolchain, package_versions={})
+                judge = scope_for(variant, subproject, block, "enabled")
+                switches = [part.enabled for part in blocks_holding(judge, block, "enabled")]
                 disabled = switches[-1] if switches and not variant.boolean(switches[-1]) else None
                 final_name = check_name(variant.text(name), "a target's name")
                 label = _label(self._context.from_root(subproject.folder), final_name)

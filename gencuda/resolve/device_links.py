@@ -8,9 +8,10 @@ from gencuda.arch import DeviceCode
 from gencuda.device.contents import read_file
 from gencuda.device.fatbin import device_code
 from gencuda.errors import ManifestError, Position, UsageError, note, shown_path
-from gencuda.resolve.merge import merged_flags
+from gencuda.resolve.artifacts import object_folder
+from gencuda.resolve.merge import merged_flags, unique
 from gencuda.resolve.records import DeviceLink
-from gencuda.resolve.units import Unit, object_folder, unique
+from gencuda.resolve.units import Unit
 from gencuda.toolchain.libraries import Library
 
 _DEBUG_FLAGS = ("-G", "--device-debug", "-lineinfo", "--generate-line-info")
@@ -46,6 +47,7 @@ def plan_device_link(unit: Unit, parts: Sequence[Unit], libraries: Sequence[Libr
         code=code,
         lto=lto,
         flags=(*kept, *merged_flags(unit.layers, "device_link")),
+        ptxas_flags=merged_flags(unit.layers, "ptxas") if lto else (),
     )
 
 

@@ -7,11 +7,15 @@ from collections.abc import Mapping
 
 from gencuda.errors import ManifestError, Text
 from gencuda.manifest import values
+from gencuda.manifest.records import LINKED_TYPES
 from gencuda.plans import Test
-from gencuda.resolve.merge import last
+from gencuda.resolve.artifacts import generated_folder
+from gencuda.resolve.links import Closure
+from gencuda.resolve.merge import last, unique
+from gencuda.resolve.outlines import Need
 from gencuda.resolve.records import Copy, Generator
 from gencuda.resolve.scope import Scope
-from gencuda.resolve.units import Unit, generated_folder, unique
+from gencuda.resolve.units import Unit
 
 DEFAULT_TIMEOUT_SECONDS = 300.0
 
@@ -45,6 +49,9 @@ def resolve_generator(unit: Unit, units: Mapping[str, Unit]) -> Generator | None
         raise ManifestError("a generated target needs a 'command'", unit.outline.declaration.position)
     command[:0] = _runner_of(unit, units, command[0])
     inputs = [path for need in unit.outline.needs for path in units[need.declaration.label].artifacts]
+    inputs += (
+        copy.destination for need in unit.outline.needs for copy in resolve_data(units[need.declaration.label], units)
+    )
     for block in unit.outline.blocks:
         for entry in scope.texts(block.inputs):
             if entry.value not in inputs:
@@ -88,7 +95,19 @@ def resolve_data(unit: Unit, units: Mapping[str, Unit]) -> tuple[Copy, ...]:
             names = {file: os.path.basename(file) for file in globs.files(scope.folder, entry, "data file")}
         beside = os.path.dirname(unit.artifacts[0])
         copies += [Copy(file, f"{beside}/{name}", entry.position) for file, name in names.items()]
+    for need in (need for need in unit.outline.needs if need.kind == "file"):
+        _check_may_be_copied(units[need.declaration.label], need, unit)
     return tuple(copies)
+
+
+def _check_may_be_copied(copied: Unit, need: Need, owner: Unit) -> None:
+    """A run path is relative to its file. `../lib` holds wherever one manifest's artifacts go; nothing else does."""
+    shared = Closure.of(copied.deps).shared_libraries if copied.type in LINKED_TYPES else []
+    if shared and copied.outline.scope.folder != owner.outline.scope.folder:
+        message = f"a copy of '{copied.label}' here would not find the shared library '{shared[0].label}'"
+        raise ManifestError(
+            message, need.label.position, "link that library statically, or use the file where it is built"
+        )
 
 
 def resolve_test(unit: Unit) -> Test | None:

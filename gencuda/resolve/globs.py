@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from gencuda.errors import ManifestError, Text, shown_path, suggest
 from gencuda.watch import Watcher
 
+_MAX_PARTS = 200
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
 _PLAIN = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)*")
 """Nearly every path, and already in normal form."""
@@ -31,6 +32,8 @@ class Globs:
                 break
         pattern = os.path.normpath(pattern.replace("\\", "/"))
         parts = [part for part in pattern.split("/") if part not in ("", ".")]
+        if len(parts) > _MAX_PARTS:
+            raise ManifestError(f"the path '{pattern[:60]}...' has more than {_MAX_PARTS} parts")
         base = "/" if pattern.startswith("/") else folder
         while parts[:1] == [".."]:
             base, parts = os.path.dirname(os.path.realpath(base)), parts[1:]
@@ -52,7 +55,7 @@ class Globs:
     def is_file(self, path: str) -> bool:
         folder, _, name = path.rpartition("/")
         if folder not in self._names:
-            self._names[folder] = frozenset(self._watcher.listing(folder).files)
+            self._names[folder] = frozenset(self._watcher.listing(folder or "/").files)
         return name in self._names[folder] or (bool(self._watcher.file(path)) and os.path.isfile(path))
 
     def files(self, folder: str, written: Text, what: str) -> list[str]:

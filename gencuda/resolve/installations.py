@@ -9,21 +9,26 @@ from gencuda.errors import Notice
 from gencuda.plans import Installation, Interface
 from gencuda.resolve.exports import Usage, usage_of
 from gencuda.resolve.links import Closure
-from gencuda.resolve.merge import last, merged_defines, merged_flags
+from gencuda.resolve.merge import last, merged_defines, merged_flags, unique
 from gencuda.resolve.records import Target
-from gencuda.resolve.units import Unit, dependencies_first, unique
+from gencuda.resolve.units import Unit, dependencies_first
 from gencuda.toolchain.libraries import Library
 
 _LIBRARY_TYPES = ("static_library", "shared_library", "headers")
 
 
-def resolve_installation(unit: Unit, targets: Mapping[str, Target]) -> Installation | None:
+def resolve_installation(unit: Unit, units: Mapping[str, Unit], targets: Mapping[str, Target]) -> Installation | None:
     """`targets` holds this target and its dependencies."""
     if not unit.outline.scope.boolean(last(block.install for block in unit.outline.blocks)):
         return None
     is_library = unit.type in _LIBRARY_TYPES
     for_linking = Closure.of([unit]).libraries if is_library else []
-    for_running = [dep for dep in dependencies_first([unit], {"": "deps"}) if dep.type == "shared_library"]
+    copied = [units[need.declaration.label] for need in unit.outline.needs if need.kind == "file"]
+    for_running = [
+        dep
+        for dep in dependencies_first([unit, *(dep for other in copied for dep in other.deps)], {"": "deps"})
+        if dep.type == "shared_library"
+    ]
     files, symlinks, run_paths = {}, {}, {}
     for part in unique([*([unit] if unit.artifacts else []), *for_linking, *for_running]):
         target, artifact = targets[part.label], part.artifacts[0]
@@ -37,7 +42,15 @@ def resolve_installation(unit: Unit, targets: Mapping[str, Target]) -> Installat
             run_paths[files[artifact]] = ":".join(target.link.installed_run_paths)
 
     usage = usage_of(unit) if is_library else None
-    roots = unique(root.value for layer in reversed(usage.layers) for root in layer.include_roots) if usage else []
+    roots = (
+        unique(
+            root.value
+            for layer in reversed(usage.layers)
+            for root in (*layer.include_roots, *layer.system_include_roots)
+        )
+        if usage
+        else []
+    )
     return Installation(
         files=tuple(files.items()),
         symlinks=tuple(symlinks.items()),
@@ -49,13 +62,12 @@ def resolve_installation(unit: Unit, targets: Mapping[str, Target]) -> Installat
 
 def _is_ours(unit: Unit, path: str) -> bool:
     context = unit.outline.scope.context
-    return f"{path}/".startswith((f"{context.root}/", f"{context.layout.build}/"))
+    return f"{path}/".startswith((f"{context.root}/", f"{context.layout.build}/")) and "/site-packages/" not in path
 
 
 def _interface(unit: Unit, usage: Usage, roots: Sequence[str], target: Target) -> Interface:
     scope, layers = unit.outline.scope, usage.layers
     outside = [root for root in roots if not _is_ours(unit, root)]
-    outside += [root.value for layer in layers for root in layer.system_include_roots]
     if any(layer.uses_cuda for layer in layers) and scope.toolchain.toolkit:
         outside += scope.toolchain.toolkit.include_roots
     if usage.has_rdc and not (target.link and target.link.device_link):

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gencuda.errors import ManifestError, Notice, Text, note
 from gencuda.manifest.records import LINKED_TYPES
+from gencuda.resolve.artifacts import output_folder
 from gencuda.resolve.device_links import plan_device_link
-from gencuda.resolve.merge import last, merged_flags
+from gencuda.resolve.merge import last, merged_flags, unique
 from gencuda.resolve.records import DeviceLink, Link
-from gencuda.resolve.units import Unit, absorbed, dependencies_first, unique
+from gencuda.resolve.units import Unit, absorbed, dependencies_first
 from gencuda.toolchain.libraries import Library, search
 
 INSTALLED_RUN_PATH = "$ORIGIN/../lib"
@@ -43,6 +44,7 @@ class Linker:
 
     def __init__(self, exported: str) -> None:
         self._exported = exported
+        self._searches: list[tuple[Unit, list[Unit]]] = []
         self._need_driver: set[Unit] = set()
         self._own_static_runtime: set[Unit] = set()
 
@@ -54,6 +56,13 @@ class Linker:
         objects = tuple(source.object for part in contents for source in part.sources)
         if unit.type in LINKED_TYPES:
             return self._plan_binary(unit, objects)
+        public = merged_flags(unit.public_layers, "link")
+        private = [flag for flag in merged_flags(unit.own_layers, "link") if flag not in public]
+        if private and not unit.outline.declaration.block.find({"subprojects"}):
+            message = "a static library is not linked, so its private link flags have no effect"
+            unit.outline.scope.context.report(
+                Notice("warning", message, private[0].position, "move them under `public`")
+            )
         wanted = last(block.device_link for block in unit.outline.blocks)
         is_wanted = unit.outline.scope.boolean(wanted)
         if not is_wanted and unit.label != self._exported:
@@ -68,7 +77,7 @@ class Linker:
         context, driver = unit.outline.scope.context, unit.outline.scope.driver_stub_path
         closure = Closure.of(unit.deps)
         parts, shared = [unit, *closure.static_parts], closure.shared_libraries
-        _check_distinct_sonames([unit, *shared] if unit.type == "shared_library" else shared)
+        self._searches.append((unit, shared))
         _check_one_platform(unit, [*closure.static_parts, *shared])
         libraries, folders = external_libraries(parts)
         device_link = plan_device_link(unit, parts, libraries)
@@ -99,6 +108,25 @@ class Linker:
             forbids_undefined=unit.type == "shared_library" and not context.request.sanitize,
             strip=unit.type != "executable" and context.profile == "release" if strip is None else strip,
         )
+
+    def check_run_paths(self, units: Iterable[Unit]) -> None:
+        """The loader takes the first file of the right name on a run path, whichever target made it."""
+        by_path = {unit.artifacts[0]: unit for unit in units if unit.type in ("shared_library", "module")}
+        for unit, shared in self._searches:
+            own = output_folder(unit.outline, "lib")
+            folders = [*unique(folder for dep in shared if (folder := os.path.dirname(dep.artifacts[0])) != own), own]
+            for dep in shared:
+                name = os.path.basename(dep.artifacts[0])
+                taken = next(by_path[path] for folder in folders if (path := f"{folder}/{name}") in by_path)
+                if unit.type == "shared_library" and os.path.basename(unit.artifacts[0]) == name:
+                    taken = unit
+                if taken is not dep:
+                    raise ManifestError(
+                        f"'{unit.label}' needs '{dep.label}', but would load '{taken.label}': both are named {name}",
+                        dep.outline.declaration.position,
+                        "rename one, or give it an `output`",
+                        [note("the other is here", taken.outline.declaration.position)],
+                    )
 
     def _note_two_runtimes(self, unit: Unit, shared: list[Unit]) -> None:
         self._own_static_runtime.add(unit)
@@ -149,7 +177,11 @@ def external_libraries(parts: Sequence[Unit]) -> tuple[list[Library], list[str]]
             # A library repeated within one list is meant: that is how archives that need each other link.
             repeats: Counter[Library] = Counter()
             for entry in layer.libs:
-                library = entry if isinstance(entry, Library) else _by_name(part, entry.value, _library_folders(part))
+                library = (
+                    entry
+                    if isinstance(entry, Library)
+                    else _by_name(part, entry.value, [*_library_folders(part), *folders])
+                )
                 repeats[library] += 1
                 ordered.pop((library, repeats[library]), None)
                 ordered[library, repeats[library]] = None
@@ -192,16 +224,3 @@ def runtime_libraries(unit: Unit, kind: str, device_linked: bool) -> list[Librar
         return []
     cuda = unit.outline.scope.toolchain.cuda_libraries
     return [*([cuda.find(Text("cudadevrt"))[0]] if device_linked else []), *cuda.runtime(kind)]
-
-
-def _check_distinct_sonames(shared: Sequence[Unit]) -> None:
-    seen: dict[str, Unit] = {}
-    for unit in shared:
-        first = seen.setdefault(name := os.path.basename(unit.artifacts[0]), unit)
-        if first is not unit:
-            raise ManifestError(
-                f"two shared libraries named {name} meet in one link, and the loader would take only one",
-                unit.outline.declaration.position,
-                "rename one, or give it an `output`",
-                [note("the other is here", first.outline.declaration.position)],
-            )

@@ -14,13 +14,7 @@ from gencuda.resolve.records import Compile
 
 T = TypeVar("T")
 
-_FLAG_KINDS = {
-    "cuda": ("host", "cuda", "ptxas"),
-    "cxx": ("host", "cxx"),
-    "c": ("host", "c"),
-    "asm": ("asm",),
-    "nasm": ("nasm",),
-}
+_CUDA_FLAG_KINDS = ("host", "cuda", "ptxas")
 
 
 def last(items: Iterable[T | None]) -> T | None:
@@ -30,6 +24,10 @@ def last(items: Iterable[T | None]) -> T | None:
         if item is not None:
             found = item
     return found
+
+
+def unique(items: Iterable[T]) -> list[T]:
+    return list(dict.fromkeys(items))
 
 
 def merged_flags(layers: Sequence[Layer], kind: str) -> Texts:
@@ -48,7 +46,7 @@ def merged_defines(layers: Sequence[Layer]) -> tuple[Texts, Texts]:
     return tuple(defines.values()), tuple(name for name in undefines.values() if name.value not in defines)
 
 
-def _unique(texts: Iterable[Text]) -> Texts:
+def _first_of_each(texts: Iterable[Text]) -> Texts:
     first: dict[str, Text] = {}
     for text in texts:
         first.setdefault(text.value, text)
@@ -58,17 +56,18 @@ def _unique(texts: Iterable[Text]) -> Texts:
 def merge(all_layers: Sequence[Layer], language: str, code: DeviceCode) -> Compile:
     layers = [layer for layer in all_layers if language in layer.languages]
     defines, undefines = merged_defines(layers)
-    # Flags for one language follow the host flags of their own level, not those of all levels.
-    flags = {kind: merged_flags(layers, kind) for kind in _FLAG_KINDS[language]}
     if language in ("cxx", "c"):
-        ordered = tuple(flag for layer in layers for kind in ("host", language) for flag in layer.flags.get(kind, ()))
-        flags = {language: ordered}
+        # A language's flags follow the host flags of their own level, not those of all levels.
+        kinds = ("host", language)
+        flags = {language: tuple(flag for layer in layers for kind in kinds for flag in layer.flags.get(kind, ()))}
+    else:
+        flags = {kind: merged_flags(layers, kind) for kind in (_CUDA_FLAG_KINDS if language == "cuda" else [language])}
     lto = language == "cuda" and bool(last(layer.lto for layer in layers))
     rdc = lto or (language == "cuda" and bool(last(layer.rdc for layer in layers)))
     return Compile(
         language=language,
-        include_roots=_unique(root for layer in reversed(layers) for root in layer.include_roots),
-        system_include_roots=_unique(root for layer in reversed(layers) for root in layer.system_include_roots),
+        include_roots=_first_of_each(root for layer in reversed(layers) for root in layer.include_roots),
+        system_include_roots=_first_of_each(root for layer in reversed(layers) for root in layer.system_include_roots),
         defines=defines,
         undefines=undefines,
         std=_standard(layers, language),

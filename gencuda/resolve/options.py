@@ -10,10 +10,8 @@ from gencuda.errors import ManifestError, Text, UsageError, note, suggest
 from gencuda.manifest import values
 from gencuda.manifest.records import Option
 
-BUILT_IN_NAMES = frozenset(
-    {"profile", "dir", "root", "python", "env", "out", "out_dir", "target"}
-    | {"os", "cpu", "sanitize", "language", "arch", "package", "cuda"}
-)
+BUILT_IN_CONDITIONS = ("profile", "os", "cpu", "sanitize", "language", "arch", "package", "cuda")
+BUILT_IN_NAMES = frozenset({*BUILT_IN_CONDITIONS, "dir", "root", "python", "env", "out", "out_dir", "target"})
 
 
 def check_variable_name(name: Text, what: str) -> None:

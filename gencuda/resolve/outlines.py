@@ -70,10 +70,9 @@ class Outline(NamedTuple):
 
 
 class Outliner:
-    def __init__(self, declarations: Declarations, arches: ArchRequest, profile_blocks: list[Block]) -> None:
+    def __init__(self, declarations: Declarations, arches: ArchRequest) -> None:
         self._declarations = declarations
         self._arches = arches
-        self._profile_blocks = profile_blocks
 
     def in_dependency_order(self, wanted: Iterable[Declaration]) -> list[Outline]:
         """The wanted targets and all that they need, each after its dependencies."""
@@ -106,17 +105,13 @@ class Outliner:
     def _outline(self, declaration: Declaration) -> Outline:
         block, subproject, scope = declaration.block, declaration.subproject, declaration.scope
         whole = declaration.is_whole_manifest
-        arches = self._arches if whole else self._arches.narrowed(scope, block)
-        manifests = (*subproject.parents, subproject)
-        above = [(other.folder, other.manifest) for other in (subproject.parents if whole else manifests)]
-        profiles = [(scope.context.root, part) for part in self._profile_blocks]
-        own = (subproject.folder, block)
-        levels = [*above, own, *profiles] if whole else [*above, *profiles, own]
-        scope, inherited = choose_toolchain(arches.applied_to(scope), manifests, levels)
+        scope, inherited = choose_toolchain(scope, subproject, block)
+        arches = self._arches if whole else self._arches.narrowed(self._arches.applied_to(scope), block)
         scope = arches.applied_to(scope)
-        inherited += [layer for folder, part in above for layer in layers_of(scope._replace(folder=folder), part)]
+        for above in subproject.parents if whole else (*subproject.parents, subproject):
+            inherited += layers_of(scope._replace(folder=above.folder), above.manifest)
         at_root = scope._replace(folder=scope.context.root)
-        profile = [layer for part in self._profile_blocks for layer in layers_of(at_root, part)]
+        profile = [layer for part in scope.context.profile_blocks for layer in layers_of(at_root, part)]
         active = active_blocks(scope, block)
         written_type = last(part.block.type for part in active)
         kind = values.choice(scope.text(written_type), TARGET_TYPES, "type") if written_type else "executable"

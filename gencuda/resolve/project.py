@@ -10,6 +10,7 @@ from gencuda.layout import Layout
 from gencuda.manifest import values
 from gencuda.manifest.records import Block, Texts
 from gencuda.request import PIPELINES, Request
+from gencuda.resolve.assembly import resolve_unit
 from gencuda.resolve.conditions import ALL_LANGUAGES, blocks_holding
 from gencuda.resolve.context import Context
 from gencuda.resolve.declarations import Declaration, Declarations, folder_name
@@ -17,7 +18,7 @@ from gencuda.resolve.exports import libraries_to_link
 from gencuda.resolve.extras import resolve_data, resolve_generator, resolve_test
 from gencuda.resolve.installations import resolve_installation
 from gencuda.resolve.links import Linker
-from gencuda.resolve.merge import last
+from gencuda.resolve.merge import last, unique
 from gencuda.resolve.outlines import Outline, Outliner
 from gencuda.resolve.profiles import BUILT_IN_PROFILES
 from gencuda.resolve.records import Project, Target
@@ -25,7 +26,8 @@ from gencuda.resolve.scope import Scope
 from gencuda.resolve.sources import ArchRequest
 from gencuda.resolve.subprojects import Loader, Subproject
 from gencuda.resolve.support import collect_support
-from gencuda.resolve.units import Unit, resolve_unit, unique
+from gencuda.resolve.toolchains import scope_for
+from gencuda.resolve.units import Unit
 from gencuda.toolchain.launchers import Launcher, find_launcher
 from gencuda.toolchain.libraries import Library
 from gencuda.toolchain.machine import NVCC_VARIABLES, SEARCH_VARIABLES, Machine
@@ -35,22 +37,21 @@ from gencuda.toolchain.toolchain import Toolchain
 
 def resolve_project(layout: Layout, request: Request, machine: Machine, report: Callable[[Notice], None]) -> Project:
     folder, toolchain = layout.source, Toolchain(machine, request, report, Spec())
-    if toolchain.cuda_mode == "require":
-        toolchain.require_toolkit()
+    toolchain.check_request()
     context, subprojects = Loader(machine.watcher).load(
         folder, lambda root: Context(root, layout, request, machine, toolchain, report)
     )
     context.options.check_all_known()
     root, scope = subprojects[0].manifest, Scope.at(context, context.root)
-    profile_blocks = _choose_profile(scope, subprojects)
-    arches = _project_arches(scope, root)
+    context.profile_blocks = _choose_profile(scope, subprojects)
+    arches = _project_arches(scope_for(scope, subprojects[0], root, "arches", "ptx"), root)
     scope = arches.applied_to(scope)
     context.pools = _pools(scope, root)
 
     declarations = Declarations(context, subprojects, lambda: arches.select(scope).code)
     exported = declarations.find_by_any_name(folder, request.export) if request.export else None
     wanted = [exported] if exported else _wanted(declarations, subprojects, folder)
-    outlines = Outliner(declarations, arches, profile_blocks).in_dependency_order(wanted)
+    outlines = Outliner(declarations, arches).in_dependency_order(wanted)
     units, targets = _resolve_targets(outlines, Linker(exported.label if exported else ""))
     export = _export(units[exported.label]) if exported else ()
 
@@ -106,8 +107,9 @@ def _resolve_targets(outlines: list[Outline], linker: Linker) -> tuple[dict[str,
             test=resolve_test(unit),
             installation=None,
         )
-        if installation := resolve_installation(unit, targets):
+        if installation := resolve_installation(unit, units, targets):
             targets[unit.label] = targets[unit.label]._replace(installation=installation)
+    linker.check_run_paths(units.values())
     return units, list(targets.values())
 
 

@@ -66,6 +66,8 @@ class DeviceLink(NamedTuple):
     code: DeviceCode
     lto: bool
     flags: Texts
+    ptxas_flags: Texts
+    """Under LTO, ptxas runs here rather than in the compiles."""
 
 
 class Link(NamedTuple):

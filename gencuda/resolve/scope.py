@@ -44,7 +44,7 @@ class Scope(NamedTuple):
 
     @property
     def driver_stub_path(self) -> str:
-        return self.context.state_of(self.toolchain, "driver/libcuda.so.1")
+        return self.context.driver_stub_path(self.toolchain)
 
     def text(self, text: Text) -> Text:
         if "$(" not in text.value:

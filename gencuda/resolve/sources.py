@@ -12,7 +12,7 @@ from gencuda.arch import DeviceCode
 from gencuda.errors import ManifestError, Position, Text
 from gencuda.manifest import values
 from gencuda.manifest.records import LANGUAGES, Block, Texts
-from gencuda.resolve.conditions import active_blocks, blocks_holding
+from gencuda.resolve.conditions import active_blocks, blocks_holding, variants
 from gencuda.resolve.layers import Layer, evaluate
 from gencuda.resolve.merge import last, merge
 from gencuda.resolve.records import Compile, Source
@@ -79,34 +79,37 @@ class Group(NamedTuple):
         return self.language or LANGUAGE_BY_EXTENSION.get(extension) or LANGUAGE_BY_EXTENSION.get(extension.lower())
 
 
+class _LeftOut(NamedTuple):
+    is_excluded: Callable[[str], bool]
+    stubs: Collection[str]
+    """A glob that also matches these does not bring them into a real build."""
+
+
 def find_groups(scope: Scope, blocks: Sequence[Block], arches: ArchRequest, stubs: Collection[str]) -> list[Group]:
-    """A glob that also matches the stubs does not bring them into a real build."""
     plain: dict[str, Text] = {}
     groups: list[Group] = []
     for block in blocks:
-        excluded = scope.context.globs.matcher(scope.folder, [text.value for text in scope.texts(block.exclude)])
+        matches = scope.context.globs.matcher(scope.folder, [text.value for text in scope.texts(block.exclude)])
+        left_out = _LeftOut(matches, stubs)
         for entry in block.sources:
             if isinstance(entry, Block):
-                groups += _groups(scope, entry, arches, excluded)
+                groups += _groups(scope, entry, arches, left_out)
         entries = tuple(entry for entry in block.sources if isinstance(entry, Text))
-        plain = plain | {
-            path: entry
-            for path, entry in find_files(scope, entries, excluded)
-            if path not in plain
-            and (path not in stubs or not scope.context.globs.is_pattern(scope.folder, entry.value))
-        }
+        for path, entry in find_files(scope, entries, left_out):
+            plain.setdefault(path, entry)
     for group in groups:
         for path in group.files:
             plain.pop(path, None)
     return [Group(scope, plain, arches), *groups]
 
 
-def find_files(
-    scope: Scope, entries: Texts, excluded: Callable[[str], bool] = lambda _: False
-) -> Iterator[tuple[str, Text]]:
+def find_files(scope: Scope, entries: Texts, left_out: _LeftOut | None = None) -> Iterator[tuple[str, Text]]:
     context, count = scope.context, 0
     for entry in scope.texts(entries):
-        paths = [path for path in context.globs.files(scope.folder, entry, "source") if not excluded(path)]
+        paths = context.globs.files(scope.folder, entry, "source")
+        if left_out:
+            unwanted = left_out.stubs if left_out.stubs and context.globs.is_pattern(scope.folder, entry.value) else ()
+            paths = [path for path in paths if path not in unwanted and not left_out.is_excluded(path)]
         count += len(paths)
         context.source_count += len(paths)
         # Judged on a matrix's first combination, rather than after making them all.
@@ -115,22 +118,23 @@ def find_files(
         yield from ((path, entry) for path in paths)
 
 
-def _groups(outer: Scope, block: Block, arches: ArchRequest, excluded: Callable[[str], bool]) -> Iterator[Group]:
+def _groups(outer: Scope, block: Block, arches: ArchRequest, left_out: _LeftOut) -> Iterator[Group]:
     if not block.find({"files"}):
         raise ManifestError("a source group needs 'files'", block.position)
-    matrix = {key: items for part in blocks_holding(outer, block, "matrix") for key, items in part.matrix.items()}
-    for scope in outer.combinations(matrix):
+    for scope in variants(outer, block):
         own_arches = arches.narrowed(scope, block)
         scope = own_arches.applied_to(scope)
         active = active_blocks(scope, block)
         language = last(part.block.language for part in active)
         yield Group(
             scope,
-            dict(find_files(scope, tuple(entry for part in active for entry in part.block.files), excluded)),
+            dict(find_files(scope, tuple(entry for part in active for entry in part.block.files), left_out)),
             own_arches,
             [layer for part in active for layer in evaluate(scope, part)],
             values.choice(scope.text(language), LANGUAGES, "language") if language else None,
-            "".join(f"{key.value}={scope.matrix[key.value].replace('/', '%')}/" for key in matrix),
+            "".join(
+                f"{key}={value.replace('/', '%')}/" for key, value in scope.matrix.items() if key not in outer.matrix
+            ),
         )
 
 

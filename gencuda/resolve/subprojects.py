@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gencuda.errors import ManifestError, Text, UsageError, note, shown_path
-from gencuda.manifest.document import NAMES, find_manifest, has_manifest, read_document
+from gencuda.manifest.document import NAMES, find_manifest, read_document
 from gencuda.manifest.load import load_manifest
 from gencuda.manifest.records import Block
 from gencuda.resolve.conditions import blocks_holding
@@ -41,8 +41,8 @@ class Loader:
         if not manifest:
             raise UsageError(f"there is no {NAMES[0]} in {folder}", hint="run gencuda in the project's folder")
         for above in _folders_above(folder):
-            # Checked unwatched first: folders such as /tmp change all the time.
-            if has_manifest(above):
+            # Without watching the folder itself: one such as /tmp changes all the time.
+            if any(self._watcher.file(f"{above}/{name}", with_folder=False) for name in NAMES):
                 root = self._manifest(above)
                 if root and root.find({"subprojects"}):
                     context = context_at(above)

@@ -18,7 +18,7 @@ def collect_support(context: Context, targets: Sequence[Target], exported: Seque
     linked = [(target.toolchain, target.link) for target in targets if target.link]
     files = {library.file for _, link in linked for library in link.libraries} | {item.file for item in exported}
     for toolchain in dict.fromkeys(target.toolchain for target in targets):
-        stub = context.state_of(toolchain, "driver/libcuda.so.1")
+        stub = context.driver_stub_path(toolchain)
         if stub in files or linkable_name(stub) in files:
             _add_driver_stub(context, toolchain, stub, support)
         if any(owner is toolchain and link.device_link and link.device_link.lto for owner, link in linked):

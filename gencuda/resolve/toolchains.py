@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 
 from gencuda.errors import ManifestError, Text, suggest
 from gencuda.manifest import values
 from gencuda.manifest.records import Block
-from gencuda.resolve.conditions import blocks_holding
+from gencuda.resolve.conditions import asks_of_platform, blocks_holding
 from gencuda.resolve.layers import Layer, layers_of
 from gencuda.resolve.merge import last
 from gencuda.resolve.scope import Scope
@@ -19,17 +18,16 @@ DEFAULT_NAME = "default"
 _SPEC_KEYS = ("c", "cxx", "ar", "nvcc", "os", "cpu", "host", "runner", "defaults")
 
 
-def choose_toolchain(
-    scope: Scope, manifests: Sequence[Subproject], levels: Sequence[tuple[str, Block]]
-) -> tuple[Scope, list[Layer]]:
-    """The scope with its toolchain, and that toolchain's settings.
-
-    `levels` are the blocks that may name one, general first, each with its manifest's folder.
-    """
+def choose_toolchain(scope: Scope, subproject: Subproject, block: Block) -> tuple[Scope, list[Layer]]:
+    """The scope with the toolchain of a target (or of a whole manifest), and that toolchain's settings."""
+    manifests = (*subproject.parents, subproject)
+    levels = [(above.folder, above.manifest) for above in manifests]
+    levels += [(scope.context.root, part) for part in scope.context.profile_blocks]
+    levels += [(subproject.folder, block)] * (block is not subproject.manifest)
     name = None
-    for folder, block in levels:
-        here = scope._replace(folder=folder) if block.when or block.toolchain else scope
-        for part in blocks_holding(here, block, "toolchain"):
+    for folder, level in levels:
+        here = scope._replace(folder=folder) if level.when or level.toolchain else scope
+        for part in blocks_holding(here, level, "toolchain"):
             name = part.toolchain and here.text(part.toolchain)
     if not name:
         return scope, []
@@ -43,6 +41,11 @@ def choose_toolchain(
     there = scope._replace(folder=owner.folder)
     toolchain = scope.context.toolchain_for(_spec(there, name.value, blocks_holding(there, block, *_SPEC_KEYS)))
     return scope._replace(toolchain=toolchain), layers_of(there._replace(toolchain=toolchain), block)
+
+
+def scope_for(scope: Scope, subproject: Subproject, block: Block, *keys: str) -> Scope:
+    """A scope in which to read keys that decide whether a target exists, looking for its toolchain only if need be."""
+    return choose_toolchain(scope, subproject, block)[0] if asks_of_platform(block, *keys) else scope
 
 
 def _spec(scope: Scope, name: str, blocks: list[Block]) -> Spec:

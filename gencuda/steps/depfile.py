@@ -5,8 +5,12 @@ nvcc escapes only spaces, and lists any file that a `#line` names, so Ninja woul
 
 import os
 
-UNREADABLE = frozenset("'\"&;*?<>|^`\\\t\n")
+_UNREADABLE = frozenset("'\"&;*?<>|^`\\\t\n")
 """Characters that no escape gets past Ninja 1.11's depfile reader."""
+
+
+def is_readable(path: str) -> bool:
+    return _UNREADABLE.isdisjoint(path) and not path.endswith(":")
 
 
 def read_nvcc_depfile(path: str) -> list[str]:
@@ -45,7 +49,7 @@ def write_depfile(output: str, paths: list[str]) -> None:
     for path in paths:
         if "/../" in path and not os.path.exists(os.path.normpath(path)):
             path = os.path.realpath(path)  # Ninja would drop `link/..` without following the link.
-        names.append(path if UNREADABLE.isdisjoint(path) else make_alias(path, f"{output}.headers/{len(names)}"))
+        names.append(path if is_readable(path) else make_alias(path, f"{output}.headers/{len(names)}"))
     with open(f"{output}.d", "wb") as file:
         file.write(os.fsencode(format_depfile(output, names)))
 

@@ -11,8 +11,9 @@ import os
 import sys
 
 from gencuda.steps.depfile import read_gcc_depfile, write_depfile
-from gencuda.steps.stage_store import Memo, Store, read, see, signature, unchanged, write_if_changed
-from gencuda.steps.stage_tools import ToolFailedError, digest, remove, run_tool
+from gencuda.steps.files import read, remove, signature
+from gencuda.steps.stage_store import Memo, Store, see, unchanged, write_if_changed
+from gencuda.steps.stage_tools import ToolFailedError, digest, run_tool
 
 SOURCE, REAL_SOURCE, OBJECT, NAME, FOLDER, TEXT = (f"\0{number}\0" for number in range(6))
 """Placeholders in a plan's commands. NAME is the object's bare name, and TEXT a file of preprocessed text."""

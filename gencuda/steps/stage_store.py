@@ -5,23 +5,11 @@ from __future__ import annotations
 import marshal
 import os
 
-from gencuda.steps.stage_tools import digest, remove
+from gencuda.steps.files import read, remove, signature
+from gencuda.steps.stage_tools import digest
 
 Seen = dict[str, tuple[str, str]]
 """By path: a file's signature, and the digest of its bytes."""
-
-
-def signature(path: str) -> str:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ""
-    return f"{status.st_size}-{status.st_mtime_ns}"
-
-
-def read(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
 
 
 def see(path: str) -> tuple[str, str]:

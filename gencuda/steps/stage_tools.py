@@ -6,6 +6,8 @@ import os
 import sys
 from hashlib import sha1
 
+from gencuda.steps.files import remove
+
 
 class ToolFailedError(Exception):
     pass
@@ -61,10 +63,3 @@ def _is_first_time(message: bytes, folder: str) -> bool:
     except FileExistsError:
         return False
     return True
-
-
-def remove(path: str) -> None:
-    try:  # noqa: SIM105 (contextlib takes longer to import than most stages take to skip)
-        os.remove(path)
-    except FileNotFoundError:
-        pass

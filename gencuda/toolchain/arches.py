@@ -10,6 +10,7 @@ from gencuda.arch import Arch, DeviceCode, listed
 from gencuda.errors import ManifestError, Notice, Text, ToolError
 
 MAJOR = (80, 86, 89, 90, 100, 120)
+KEYWORDS = ("auto", "native", "major", "all", "all-major")
 
 _SPELLING = re.compile(r"(sm_?|compute_)?(?:([0-9]{1,2})\.([0-9])|([0-9]{2,3}))([af]?)(-real|-virtual)?(\+ptx)?")
 _PLAUSIBLE = range(20, 200)

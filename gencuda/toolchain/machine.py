@@ -20,6 +20,13 @@ NVCC_VARIABLES = (
 )
 """nvcc reads these by itself, unseen by Ninja, so a build unsets them. The first three become arguments."""
 
+PKG_CONFIG_VARIABLES = ("PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR", "PKG_CONFIG_SYSROOT_DIR")
+_ALWAYS_RECORDED = (
+    *("PATH", "CUDA_ARCHS", "CUDA_PTX_ARCHS", "GENCUDA_CUDA", "CUDACXX", "CUDA_PATH", "CUDA_HOME"),
+    *("CUDAHOSTCXX", "CXX", "CC", "AR", "MPI_HOME", "PKG_CONFIG", *PKG_CONFIG_VARIABLES),
+)
+"""A later edit may make a project need these, when Ninja runs in some other shell."""
+
 _PROBE_SECONDS = 60
 
 
@@ -38,6 +45,8 @@ class Machine:
         self._recorded_tools = recorded.tools if recorded else {}
         self._tools: dict[str, str] = {}
         self.recorded_gpus = recorded.gpus if recorded else None
+        for name in _ALWAYS_RECORDED:
+            self.getenv(name)
 
     def observations(self) -> Observations:
         return Observations(dict(sorted(self._environment.items())), self._tools, self.recorded_gpus)

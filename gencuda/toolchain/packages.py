@@ -8,10 +8,8 @@ import shlex
 from typing import NamedTuple
 
 from gencuda.toolchain.compilers import Compilers
-from gencuda.toolchain.libraries import Library, run_paths, search
-from gencuda.toolchain.machine import Machine
-
-_PKG_CONFIG_VARIABLES = ("PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR", "PKG_CONFIG_SYSROOT_DIR")
+from gencuda.toolchain.libraries import Library, library_file, run_paths, search
+from gencuda.toolchain.machine import PKG_CONFIG_VARIABLES, Machine
 
 
 class Package(NamedTuple):
@@ -63,7 +61,7 @@ def _pkg_config(machine: Machine, name: str) -> Package | Missing:
     if not program:
         return Missing("install pkg-config, through which packages are found")
     questions = ("--modversion", "--cflags", "--libs", "--variable=pcfiledir")
-    probes = [machine.start([program, question, "--", name], _PKG_CONFIG_VARIABLES) for question in questions]
+    probes = [machine.start([program, question, "--", name], PKG_CONFIG_VARIABLES) for question in questions]
     version, cflags, libs, folder = (probe.answer() for probe in probes)
     for searched in filter(None, (machine.getenv("PKG_CONFIG_PATH") or "").split(":")):
         machine.watcher.file(os.path.abspath(f"{searched}/{name}.pc"))
@@ -88,6 +86,10 @@ def _package(machine: Machine, version: str, cflags: list[str], libs: list[str])
     folders = [os.path.abspath(word[2:]) for word in libs if word.startswith("-L")]
     # Named as files too, so that a rebuilt library relinks its users.
     files = [search(machine.watcher, word[2:], folders) for word in libs if word.startswith("-l")]
+    paths = [word for word in libs if word.startswith("/")]
+    paths += (f"{folder}/{word[3:]}" for word in libs if word.startswith("-l:") for folder in folders)
+    files += (library_file(machine.watcher, path) for path in paths)
+    folders += (folder for file in files if file for folder in file.run_paths if folder not in folders)
     fingerprint = "".join(file.fingerprint for file in files if file)
     library = Library(fingerprint=fingerprint, arguments=tuple(libs), run_paths=run_paths(folders))
     return Package(version, tuple(map(os.path.abspath, roots)), tuple(defines), tuple(flags), (library,))

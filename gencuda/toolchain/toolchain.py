@@ -8,7 +8,7 @@ from functools import cached_property
 
 from gencuda.errors import Notice, Position, Text, ToolError, UsageError
 from gencuda.request import CUDA_MODES, Request
-from gencuda.toolchain.arches import ArchModel, Selection
+from gencuda.toolchain.arches import KEYWORDS, ArchModel, Selection, parse_entry, words
 from gencuda.toolchain.compilers import Compilers
 from gencuda.toolchain.gpus import gpus
 from gencuda.toolchain.libraries import CudaLibraries
@@ -50,6 +50,16 @@ class Toolchain:
         )
         nvcc = find_nvcc(self._machine, named)
         return probe_toolkit(self._machine, nvcc, self.compilers) if nvcc else None
+
+    def check_request(self) -> None:
+        """Flags are checked even if no target turns out to need them."""
+        if self.cuda_mode == "require":
+            self.require_toolkit()
+        if self._request.nvcc and self.cuda_mode != "off":
+            find_nvcc(self._machine, ("--nvcc", self._request.nvcc))
+        for word in words([Text(self._request.arches or "")]):
+            if word.value not in KEYWORDS:
+                parse_entry(word)
 
     @property
     def why_no_cuda(self) -> str:

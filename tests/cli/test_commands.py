@@ -74,6 +74,7 @@ def test_files_of_the_user_are_never_overwritten(project):
     assert "compile_commands.json is not gencuda's" in project.configure().err
     assert (project / "compile_commands.json").read_text() == "[{}]"
     assert "holds sources" in project.refusal("-B", ".")
+    assert "holds sources" in project.write({"src/deep/b.c": ""}).refusal("-B", "src")
 
 
 def test_a_record_of_a_newer_format_is_refused(project):

@@ -128,3 +128,31 @@ def test_a_version_script_named_by_a_flag_is_an_input(project):
     manifest = "type: shared_library\nsources: a.c\nflags: {link: ['-Wl,--version-script=$(dir)/exports.map']}"
     project.write({"gencuda.yaml": manifest, "a.c": MAIN, "exports.map": "{ global: *; };"}).build()
     assert project.write({"exports.map": "{ local: *; };"}).make() == {"libdemo.so"}
+
+
+@pytest.mark.parametrize(
+    ("root", "sub", "words"),
+    [
+        (
+            "util: {type: shared_library, sources: a.c}, app: {sources: a.c, deps: [util, //gen:other]}",
+            "util: {type: shared_library, sources: a.c}, other: {type: shared_library, sources: a.c}",
+            "'app' needs 'util', but would load 'gen:util'",
+        ),
+        (
+            "app: {sources: a.c, data: $(target.//gen:plugin)}",
+            "so: {type: shared_library, sources: a.c}, plugin: {type: module, sources: a.c, deps: so}",
+            "would not find the shared library 'gen:so'",
+        ),
+        ("bin: {type: generated, command: x, outputs: x}", "tool: {sources: a.c}", "which a generator empties"),
+    ],
+)
+def test_clashes_between_manifests(project, root, sub, words):
+    project.manifest(f"subprojects: gen\ntargets: {{{root}}}", "a.c", "gen/a.c")
+    assert words in project.write({"gen/gencuda.yaml": f"targets: {{{sub}}}"}).refusal()
+
+
+def test_an_archive_s_library_is_tracked_in_the_program_s_folders(project):
+    text = " l: {type: static_library, sources: a.c, libs: v, flags: {link: -s}}\n"
+    text += " app: {sources: a.c, deps: l, lib_dirs: v}"
+    assert targets(project, text, "v/libv.a").edges()["bin/app"].implicit == ("v/libv.a",)
+    assert "private link flags have no effect" in project.notices[0].message

@@ -108,3 +108,8 @@ def test_a_program_and_its_shared_library_may_both_hold_one_rdc_archive(project)
             + CHECKED_MAIN % "result = low();",
         }
     ).gencuda("run", status=80)
+
+
+def test_ptxas_flags_reach_the_lto_link(project):
+    project.write(CHAIN | {"gencuda.yaml": "sources: '*.cu'\nlto: true\narches: 80\nflags: {ptxas: -v}"}).configure()
+    assert "ptxas info" in project.ninja().out.partition("DLINK")[2]

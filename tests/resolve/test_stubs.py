@@ -7,7 +7,7 @@ MANIFEST = """
       image: {type: ptx, sources: k.cu, when: {if: {cuda: false}, enabled: false}}
       kernels:
         type: static_library
-        sources: ["k*.c*"]
+        sources: ["k*.c*", {files: "k_*"}]
         stubs: k_stubs.c
         embed: image
         rdc: true

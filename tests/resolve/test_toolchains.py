@@ -93,3 +93,19 @@ def test_darwin_command_lines(project):
 def test_refusals(project, targets, words):
     manifest = f"toolchains: {{arm: {{cpu: riscv}}, gone: {{c: no-cc}}}}\ntargets: {{{targets}}}"
     assert words in project.manifest(manifest, "a.c").refusal()
+
+
+def test_conditions_on_the_platform_see_the_toolchain_for_every_key(project):
+    project.manifest(
+        """
+        toolchains: {arm: {cpu: riscv}}
+        toolchain: arm
+        when: {if: {cpu: riscv}, arches: 86}
+        targets:
+          a: {sources: a.cu}
+          b: {sources: a.cu, when: {if: {cpu: riscv}, arches: 87}}
+          c: {sources: a.cu, when: {if: {cpu: riscv}, enabled: false}}
+        """,
+        "a.cu",
+    )
+    assert [str(target.sources[0].settings.code.sass[0]) for target in project.resolve().targets] == ["86", "87"]

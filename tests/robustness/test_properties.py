@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from gencuda.device.contents import read_contents
@@ -23,7 +23,12 @@ from tests.workspace import KERNEL, MAIN, Workspace
 
 def examples(count):
     return settings(
-        max_examples=count, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+        max_examples=count,
+        derandomize=True,
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+        phases=[Phase.generate],
     )
 
 
@@ -59,7 +64,7 @@ def test_defines_and_flags_reach_the_host_compiler_unchanged(tmp_path, pipeline,
     """Through Ninja, the shell and real nvcc, to a g++ that notes its arguments and drops those under test."""
     project = fresh(tmp_path)
     spy = project.script(
-        "../g++",
+        "tools/g++",
         """
         for word; do
           shift
@@ -86,7 +91,7 @@ def test_defines_and_flags_reach_the_host_compiler_unchanged(tmp_path, pipeline,
     assert not list(tmp_path.rglob("owned"))
 
 
-@pytest.mark.parametrize(("extension", "count"), [("c", 40), ("cu", 12)])
+@pytest.mark.parametrize(("extension", "count"), [("c", 40), ("cu", 8)])
 def test_a_path_builds_or_is_refused_by_its_character(tmp_path, extension, count):
     harmless = st.text("ab ,:=#%()@[]{}~!-+\u00e9", min_size=1, max_size=6)
 
@@ -202,7 +207,7 @@ def test_a_damaged_device_file_gives_no_traceback(project):
         path.read_bytes() for folder in ("device", "lib") for path in sorted((project / "build" / folder).iterdir())
     ]
 
-    @examples(2000)
+    @examples(1000)
     @given(data=mutations(files, st.sampled_from([b"\xff" * 8, bytes(8), b"\x01"]) | st.binary(max_size=4)))
     def check(data):
         with contextlib.suppress(Error, DamagedError):

@@ -106,3 +106,14 @@ def test_an_awkward_checkout_name_works_or_is_refused_by_its_character(project, 
     else:
         project.build()
         assert project.write({"b.cu": ""}).make() == {"b.cu.o", "a"}
+
+
+def test_a_redirected_link_and_a_variable_first_needed_later(project, each_ninja):
+    files = {"one.h": "#define N 1", "two.h": "#define N 2", "a.cpp": '#include "n.h"\n' + RETURNS_N}
+    project.write(files | {"gencuda.yaml": "sources: ['*.c*']"}).run("ln", "-s", "one.h", "n.h")
+    project.gencuda("configure", env={"CC": project.script("tools/cc", 'exec gcc "$@"')})
+    project.make()
+    project.write({"b.c": ""}).run("ln", "-sfn", "two.h", "n.h")
+    project.make()
+    project.run("build/bin/demo", status=2)
+    assert project.database()[1]["arguments"][0] == str(project / "tools/cc")

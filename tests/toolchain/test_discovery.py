@@ -59,8 +59,11 @@ def test_a_missing_host_compiler_is_named(project, monkeypatch):
     assert "cannot find no-such-c++, the tool named by CXX" in project.manifest("sources: a.cc", "a.cc").refusal()
 
 
-def test_a_project_without_cuda_never_looks_for_nvcc(project):
-    assert "Toolkit" not in project.manifest("sources: a.c", "a.c").configure("--nvcc", "/no/such").out
+def test_a_project_without_cuda_never_looks_for_nvcc_but_checks_its_flags(project, monkeypatch):
+    monkeypatch.setenv("CUDA_HOME", "/no/such")
+    assert "Toolkit" not in project.manifest("sources: a.c", "a.c").configure().out
+    assert "--nvcc is '/no/such'" in project.refusal("--nvcc", "/no/such")
+    assert "not a GPU architecture" in project.refusal("--arches", "junk")
 
 
 def test_nvcc_variables_become_arguments(project, wrapper, monkeypatch):

@@ -115,7 +115,8 @@ def note(message: str, position: Position | None) -> Notice:
 def shown_path(path: str) -> str:
     """The path as the user would type it from the current folder."""
     relative = os.path.relpath(path)
-    return path if relative.startswith("../../..") else relative
+    is_far = relative.startswith("../../..") or (relative.startswith("..") and relative.endswith(path))
+    return path if is_far else relative
 
 
 def suggest(wrong: str, choices: Iterable[str]) -> str:

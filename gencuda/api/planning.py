@@ -52,7 +52,7 @@ def plan_compiles(
     surroundings = repr([graph.environment, machine.getenv("PATH")])
 
     def dry_run(edge: Edge) -> tuple[str, str]:
-        argv = edge._replace(inputs=(PROBE_SOURCE,), outputs=(PROBE_OBJECT,)).argv() + list(edge.rule.colour)
+        argv = edge._replace(inputs=(PROBE_SOURCE,), outputs=(PROBE_OBJECT,)).argv(dressed=True)
         key = digest(edge.rule.fingerprint, surroundings, *argv)
         return key, cached.get(key) or machine.run([*argv, "--dryrun"]).stderr
 

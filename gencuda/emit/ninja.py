@@ -85,7 +85,7 @@ class _Writer:
     def _rule_name(self, rule: Rule) -> str:
         if id(rule) not in self._rule_names:
             if rule not in self.rules:
-                first = (*rule.launcher, *rule.commands[0], *rule.colour)
+                first = rule.dressed or rule.commands[0]
                 command = " && ".join(map(_command, (first, *rule.commands[1:])))
                 responds = any(RESPONSE_FILE in words for words in rule.commands)
                 self.rules[rule] = _RuleText(self._fresh(rule.name), rule, command, responds)

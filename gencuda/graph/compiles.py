@@ -69,13 +69,17 @@ class Compiles:
     def _dressed(self, rule: Rule, toolchain: Toolchain, language: str, form: str) -> Rule:
         if language not in ("cuda", "cxx", "c"):
             return rule
+        command, launcher = rule.commands[0], self._launcher
         # Ninja removes the colours where its output is no terminal. A vendor's compiler may not know the flag.
         if not toolchain.spec.name:
-            rule = rule._replace(colour=(*["-Xcompiler"] * (language == "cuda"), "-fdiagnostics-color=always"))
-        launcher = self._launcher
-        if not launcher or form != "object" or (language == "cuda" and launcher.objection(toolchain.require_toolkit())):
-            return rule
-        return rule._replace(launcher=launcher.before(rule.fingerprint))
+            command += (*["-Xcompiler"] * (language == "cuda"), "-fdiagnostics-color=always")
+        if (
+            launcher
+            and form == "object"
+            and not (language == "cuda" and launcher.objection(toolchain.require_toolkit()))
+        ):
+            command = (*launcher.before(rule.fingerprint), *(word for word in command if word not in launcher.unwanted))
+        return rule._replace(dressed=command)
 
     def edges(self, target: Target) -> Iterator[Edge]:
         paths = self._paths

@@ -36,9 +36,8 @@ class Rule(NamedTuple):
     has_depfile: bool = False
     may_keep_outputs: bool = False
     """An output whose time did not change stops the rebuild there."""
-    launcher: Argv = ()
-    colour: Argv = ()
-    """These two go around the first command in a build, and stay out of compile_commands.json."""
+    dressed: Command = ()
+    """The first command with any launcher and colours, which stay out of compile_commands.json."""
 
 
 class Edge(NamedTuple):
@@ -55,11 +54,11 @@ class Edge(NamedTuple):
     """Of prebuilt inputs, whose times may go backwards."""
     position: Position | None = None
 
-    def argv(self, flags: Argv | None = None) -> list[str]:
+    def argv(self, flags: Argv | None = None, *, dressed: bool = False) -> list[str]:
         """The rule's first command, filled in."""
         fields = {"in": self.inputs, "out": self.outputs, "flags": flags or self.flags, "libs": self.libs}
         words: list[str] = []
-        for word in self.rule.commands[0]:
+        for word in (dressed and self.rule.dressed) or self.rule.commands[0]:
             if isinstance(word, str):
                 words.append(word)
             elif word.prefix or word.suffix:

@@ -32,6 +32,11 @@ class Launcher(NamedTuple):
         check = f"CCACHE_COMPILERCHECK=string:{compiler_fingerprint}"
         return ("env", *unset, "CCACHE_DEPEND=1", "CCACHE_DIRECT=1", check, *self.command)
 
+    @property
+    def unwanted(self) -> tuple[str, ...]:
+        """sccache places nvcc's intermediates itself, and fails if they are elsewhere."""
+        return ("--objdir-as-tempdir",) * (self.kind == "sccache")
+
     def objection(self, toolkit: Toolkit) -> str:
         """Why it must not be used with this nvcc, if it must not."""
         if self.kind == "sccache" and numbers(self.version) < _FIRST_SOUND_SCCACHE:

@@ -38,7 +38,9 @@ def build_graph(project: Project, layout: Layout) -> Graph:
         edges += _copies(target, paths, copied)
         files = (*target.artifacts, *filter(None, [target.symlink]), *(copy.destination for copy in target.data))
         title = f"{target.label}: {target.type.replace('_', ' ')}"
-        sections.append(Section(title, edges, names[target.label], paths.files(files) + target.deps))
+        # To Ninja, a name that stands for nothing is always out of date.
+        goals = paths.files(files) + target.deps or (paths.file(target.position.document.path),)
+        sections.append(Section(title, edges, names[target.label], goals))
     _check_outputs(sections, emptied)
     defaults = (
         *(target.label for target in project.targets),

@@ -14,6 +14,7 @@ MAX_NODES = 1_000_000
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_NO_BREAK_SPACE = re.compile("^ *(?:-|[a-z_0-9]+:)? ?\u00a0", re.MULTILINE)
 
 
 class Scalar(NamedTuple):
@@ -49,9 +50,11 @@ def is_empty(node: Node) -> bool:
 
 def parse(document: Document) -> Node:
     if found := _UNPRINTABLE.search(document.text):
-        before = document.text[: found.start()]
-        position = Position(document, before.count("\n") + 1, len(before) - before.rfind("\n"))
+        position = _position_at(document, found.start())
         raise ManifestError(f"control character U+{ord(found[0]):04X} in the manifest", position, "remove it")
+    if "\u00a0" in document.text and (found := _NO_BREAK_SPACE.search(document.text)):
+        message = "a no-break space stands where YAML needs a plain one"
+        raise ManifestError(message, _position_at(document, found.end() - 1), "type the spaces on this line again")
     try:
         if len(document.text) > MAX_NODES:
             _count_nodes(document)
@@ -71,6 +74,11 @@ def _count_nodes(document: Document) -> None:
         count += 1
         if count > MAX_NODES or depth > MAX_DEPTH:
             raise _too_much(depth, _position(document, event))
+
+
+def _position_at(document: Document, offset: int) -> Position:
+    before = document.text[:offset]
+    return Position(document, before.count("\n") + 1, len(before) - before.rfind("\n"))
 
 
 def _position(document: Document, event: Any) -> Position:
@@ -182,6 +190,8 @@ def _syntax_error(document: Document, error: yaml.MarkedYAMLError) -> ManifestEr
     message = f"invalid YAML: {error.problem}" + (f" ({error.context})" if error.context else "")
     if re.match(r" *\t", lines[marks[0].line]):
         return ManifestError("a tab is used for indentation", position, "YAML indents with spaces only")
+    if lines[marks[0].line].lstrip().startswith("```"):
+        return ManifestError("a Markdown fence is not YAML", position, "remove the lines that start with ```")
     if "nesting depth" in message:  # libyaml looks ahead, and may meet its own limit first.
         return _too_much(MAX_DEPTH + 1, position)
     if "alias" in message:

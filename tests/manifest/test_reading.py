@@ -80,6 +80,8 @@ def test_an_error_has_a_place_an_excerpt_a_caret_and_a_hint(project):
         ("sources: a.cu\n---\nsources: b.cu", "3:1", "one YAML document"),
         ("name: !!python/object/apply:os.getcwd []", "1:7", "tags are not allowed"),
         ("x-a: &a [*a]", "1:10", "inside its own anchor"),
+        ("sources:\u00a0a.cu", "1:9", "no-break space"),
+        ("```yaml\nsources: a.cu", "1:1", "Markdown fence"),
         ("name: a\x00", "1:8", "U+0000"),
     ],
 )

@@ -34,7 +34,7 @@ def editor_files(project: Project, graph: Graph, layout: Layout, report: Callabl
     )
     files = {
         database: database_text(layout.work, graph.compiles),
-        f"{folder}/compile_commands.json": editor_database_text(layout.work, editor_commands(project, layout)),
+        f"{folder}/compile_commands.json": editor_database_text(layout.work, list(editor_commands(project, layout))),
         **{f"{shim_folder(layout)}/{name}": "" for name in SHIM_HEADERS if toolkit},
     }
     settings = os.path.join(layout.source if in_tree else folder, ".clangd")

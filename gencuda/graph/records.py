@@ -54,9 +54,9 @@ class Edge(NamedTuple):
     """Of prebuilt inputs, whose times may go backwards."""
     position: Position | None = None
 
-    def argv(self, flags: Argv | None = None, *, dressed: bool = False) -> list[str]:
+    def argv(self, *, dressed: bool = False) -> list[str]:
         """The rule's first command, filled in."""
-        fields = {"in": self.inputs, "out": self.outputs, "flags": flags or self.flags, "libs": self.libs}
+        fields = {"in": self.inputs, "out": self.outputs, "flags": self.flags, "libs": self.libs}
         words: list[str] = []
         for word in (dressed and self.rule.dressed) or self.rule.commands[0]:
             if isinstance(word, str):

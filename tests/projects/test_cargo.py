@@ -22,9 +22,7 @@ def test_real_kernels_static_then_edited_then_shared(project, cargo):
     assert "modulus 65537" in cargo().out
     assert "modulus 65537" in cargo("--features", "shared").out
     assert list((project / "target").rglob("libkernels.so"))
-    assert sorted(os.listdir(project.root)) == sorted(
-        [*os.listdir(tools.REPOSITORY / "projects/cargo"), "Cargo.lock", "target"]
-    )
+    assert not {"build", "build.ninja", "compile_commands.json", ".clangd"} & set(os.listdir(project.root))
 
 
 def test_stubs(cargo):

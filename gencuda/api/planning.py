@@ -16,11 +16,8 @@ from gencuda.graph.staging import StoredPlan
 from gencuda.layout import Layout
 from gencuda.steps.stage_tools import digest
 from gencuda.toolchain.machine import Machine
-from gencuda.toolchain.plan import PROBE_OBJECT, PROBE_SOURCE, NotUnderstoodError, parse_plan
+from gencuda.toolchain.plan import PROBE_OBJECT, PROBE_SOURCE, VERIFIED, Families, NotUnderstoodError, parse_plan
 from gencuda.toolchain.toolkit import Toolkit
-
-VERIFIED_TOOLKITS = ("12.9", "13.0", "13.5")
-"""Those on which staged and plain builds were seen to give the same bytes."""
 
 # These keep or time intermediates, start threads, or read files that no key covers.
 _UNVERIFIED_FLAGS = re.compile(
@@ -28,19 +25,19 @@ _UNVERIFIED_FLAGS = re.compile(
 )
 
 
-def _is_verified(toolkit: Toolkit, report: Callable[[Notice], None]) -> bool:
-    if toolkit.version.startswith(tuple(f"{version}." for version in VERIFIED_TOOLKITS)):
-        return True
+def _families(toolkit: Toolkit, report: Callable[[Notice], None]) -> Families | None:
+    if (release := ".".join(toolkit.version.split(".")[:2])) in VERIFIED:
+        return VERIFIED[release]
     message = f"the staged pipeline is not verified on CUDA {toolkit.version}, so its sources use plain nvcc"
-    report(Notice("note", message, hint=f"it is verified on {', '.join(VERIFIED_TOOLKITS)}"))
-    return False
+    report(Notice("note", message, hint=f"it is verified on {', '.join(VERIFIED)}"))
+    return None
 
 
 def plan_compiles(
     graph: Graph, layout: Layout, toolkits: set[Toolkit], machine: Machine, report: Callable[[Notice], None]
 ) -> tuple[dict[tuple[Rule, Argv], StoredPlan], dict[str, str | bytes]]:
     """The plans, by rule and flags; and the files that hold them."""
-    verified = {toolkit.nvcc.fingerprint for toolkit in toolkits if _is_verified(toolkit, report)}
+    verified = {toolkit.nvcc.fingerprint: found for toolkit in toolkits if (found := _families(toolkit, report))}
     commands: dict[tuple[Rule, Argv], Edge] = {}
     for edge in graph.compiles:
         if edge.rule.name == "nvcc" and edge.rule.fingerprint in verified:
@@ -67,7 +64,7 @@ def plan_compiles(
         try:
             if flag := next(filter(_UNVERIFIED_FLAGS.match, argv), None):
                 raise NotUnderstoodError(f"the staged pipeline is not verified with {flag}")
-            plan = parse_plan(answer, argv[argv.index("-ccbin") + 1])
+            plan = parse_plan(answer, argv[argv.index("-ccbin") + 1], verified[edge.rule.fingerprint])
         except NotUnderstoodError as reason:
             if str(reason) not in reasons:
                 reasons.add(str(reason))

@@ -12,8 +12,14 @@ from gencuda.steps.stage import FOLDER, HOST, NAME, OBJECT, REAL_SOURCE, SOURCE,
 PROBE_SOURCE, PROBE_OBJECT = "gencuda-sources/gencuda-source.cu", "gencuda-objects/gencuda-object.o"
 """The names under which a plan is asked for, so that one plan serves every source with the same flags."""
 
-FAMILIES = (("80", "86", "89"), ("100", "120"))
-"""Given the same text, cicc's PTX for the arches of a family differs only in its `.target` line."""
+Families = tuple[tuple[str, ...], ...]
+_AMPERE, _BLACKWELL = ("80", "86", "89"), ("100", "120")
+VERIFIED: dict[str, Families] = {"12.9": (_AMPERE, _BLACKWELL), "13.0": (_AMPERE, _BLACKWELL), "13.5": (_AMPERE,)}
+"""The toolkits on which staged and plain builds were seen to give the same bytes, and each one's families.
+
+Given the same text, cicc's PTX for the arches of a family differs only in its `.target` line. In 13.5, cicc
+optimises differently for 100 and 120.
+"""
 
 _SHELL_PIECE = re.compile(r"""(\s+)|'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)|([\w./=,:+@%^-]+)""")
 _IN_DOUBLE_QUOTES = re.compile(r'\\([$`"\\])|\$(\w+)|([$`])')
@@ -72,7 +78,7 @@ def _kind(words: list[str], host_compiler: str) -> str:
     return {"cudafe++": "cudafe", "cicc": "cicc", "ptxas": "ptxas", "fatbinary": "fatbinary"}.get(program, "")
 
 
-def parse_plan(dry_run: str, host_compiler: str) -> Plan:
+def parse_plan(dry_run: str, host_compiler: str, families: Families) -> Plan:
     environment: dict[str, str] = {}
     by_kind: dict[str, list[list[str]]] = {
         kind: [] for kind in ("text", "cudafe", "cicc", "ptxas", "fatbinary", "object")
@@ -94,7 +100,7 @@ def parse_plan(dry_run: str, host_compiler: str) -> Plan:
     commands, names = _name_stages(by_kind)
     arches = [stage.partition(".")[0] for stage in commands if stage.endswith(".cicc")]
     commands = {stage: _with_placeholders(words, names) for stage, words in commands.items()}
-    return Plan(commands, {arch: _lower_kin(arch, commands) for arch in arches}, environment)
+    return Plan(commands, {arch: _lower_kin(arch, commands, families) for arch in arches}, environment)
 
 
 def _name_stages(by_kind: dict[str, list[list[str]]]) -> tuple[dict[str, list[str]], dict[str, str]]:
@@ -150,7 +156,7 @@ def _with_placeholders(words: list[str], names: dict[str, str]) -> list[str]:
     ]
 
 
-def _lower_kin(arch: str, commands: dict[str, list[str]]) -> list[str]:
+def _lower_kin(arch: str, commands: dict[str, list[str]], families: Families) -> list[str]:
     def without_arch(name: str) -> list[str]:
         words = commands.get(f"{name}.cicc", [])
         return [word.replace(f"{FOLDER}/{name}.", "") for word in words if word != f"compute_{name}"]
@@ -159,5 +165,5 @@ def _lower_kin(arch: str, commands: dict[str, list[str]]) -> list[str]:
     # Debug information names the arch, and LTO's form has no line to rewrite.
     if not {"-g", "-lto", "-olto"}.isdisjoint(own):
         return []
-    family = next((family for family in FAMILIES if arch in family), (arch,))
+    family = next((family for family in families if arch in family), (arch,))
     return [kin for kin in family[: family.index(arch)] if without_arch(kin) == own]

@@ -16,7 +16,7 @@ from gencuda.device.resources import kernels
 from gencuda.emit.cargo import cargo_directives
 from gencuda.errors import Error
 from gencuda.toolchain.libraries import Library
-from gencuda.toolchain.plan import NotUnderstoodError, parse_plan
+from gencuda.toolchain.plan import VERIFIED, NotUnderstoodError, parse_plan
 from tests import tools
 from tests.workspace import KERNEL, MAIN, Workspace
 
@@ -196,7 +196,7 @@ def test_a_damaged_manifest_gives_no_traceback(project, count):
 )
 def test_a_damaged_plan_is_read_whole_or_not_at_all(text):
     with contextlib.suppress(NotUnderstoodError):
-        plan = parse_plan(text, "/usr/bin/g++")
+        plan = parse_plan(text, "/usr/bin/g++", VERIFIED["13.0"])
         assert all(f"{arch}.{kind}" in plan.commands for arch in plan.arches for kind in ("text", "cicc"))
 
 

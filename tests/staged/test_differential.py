@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from gencuda.toolchain.plan import VERIFIED
 from tests import tools
 
 MODES = {
@@ -15,7 +16,7 @@ MODES = {
     "rdc": "rdc: true",
     "lto": "lto: true",
 }
-TOOLKITS = ("12.9", "13.0", "13.5")
+TOOLKITS = tuple(VERIFIED)
 
 
 def nvcc_of(version):

@@ -5,16 +5,16 @@ from pathlib import Path
 import pytest
 
 from gencuda.steps.stage import FOLDER, TEXT
-from gencuda.toolchain.plan import NotUnderstoodError, parse_plan
+from gencuda.toolchain.plan import VERIFIED, NotUnderstoodError, parse_plan
 from tests import tools
 from tests.workspace import KERNEL
 
 PLANS = {path.stem: path.read_text() for path in sorted(Path(__file__).with_name("plans").glob("*.txt"))}
 
 
-@pytest.mark.parametrize("version", ["12.9", "13.0", "13.5"])
+@pytest.mark.parametrize("version", VERIFIED)
 def test_a_recorded_plan(version):
-    plan = parse_plan(PLANS[version], "/usr/bin/g++")
+    plan = parse_plan(PLANS[version], "/usr/bin/g++", VERIFIED[version])
     assert plan.arches == {"80": [], "86": ["80"], "90a": []}
     assert plan.commands["80.cicc"][0].endswith("/nvvm/bin/cicc")
     assert plan.commands["80.text"][-2:] == ["-o", TEXT]
@@ -36,7 +36,7 @@ def test_a_recorded_plan(version):
 )
 def test_nothing_unknown_is_dropped(old, new):
     with pytest.raises(NotUnderstoodError):
-        parse_plan(PLANS["13.0"].replace(old, new), "/usr/bin/g++")
+        parse_plan(PLANS["13.0"].replace(old, new), "/usr/bin/g++", VERIFIED["13.0"])
 
 
 def test_an_unverified_mode_falls_back_for_those_sources_with_one_note(project):

@@ -110,9 +110,11 @@ def _name_stages(by_kind: dict[str, list[list[str]]]) -> tuple[dict[str, list[st
     commands = {f"{HOST}.cudafe": cudafe, f"{HOST}.fatbinary": fatbinary, f"{HOST}.object": by_kind["object"][0]}
     names = dict.fromkeys(texts, TEXT)
     names[_value(cudafe, "--module_id_file_name")] = f"{FOLDER}/module_id"
-    # This name ends up in the object's symbol table.
-    host_code = _value(cudafe, "--gen_c_file_name")
-    names[host_code] = f"{FOLDER}/{host_code.replace(PROBE_OBJECT, NAME)}"
+    # These names end up in the output: the host code's always, and ptxas's files' under -G.
+    in_output = [_value(cudafe, "--gen_c_file_name")]
+    in_output += (
+        word for words in by_kind["ptxas"] if "-g" in words for word in words if word.startswith(PROBE_OBJECT)
+    )
     names |= {f"{PROBE_OBJECT}.{name}": f"{FOLDER}/{name}" for name in ("fatbin", "fatbin.c")}
 
     made_by: dict[str, str] = {}
@@ -137,7 +139,7 @@ def _name_stages(by_kind: dict[str, list[list[str]]]) -> tuple[dict[str, list[st
             names[_value(words, "-o")] = f"{FOLDER}/{arch}.cubin"
     if texts:
         raise NotUnderstoodError("nvcc's plan has a preprocessor run that nothing reads")
-    return commands, names
+    return commands, names | {path: f"{FOLDER}/{path.replace(PROBE_OBJECT, NAME)}" for path in in_output}
 
 
 def _with_placeholders(words: list[str], names: dict[str, str]) -> list[str]:

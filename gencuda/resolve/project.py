@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 
-from gencuda.errors import ManifestError, Notice, Text, UsageError, suggest
+from gencuda.errors import ManifestError, Notice, UsageError
 from gencuda.layout import Layout
-from gencuda.manifest import values
-from gencuda.manifest.records import Block, Texts
-from gencuda.request import PIPELINES, Request
+from gencuda.request import Request
 from gencuda.resolve.assembly import resolve_unit
-from gencuda.resolve.conditions import ALL_LANGUAGES, blocks_holding
+from gencuda.resolve.choices import choose_arches, choose_launcher, choose_pipeline, choose_pools, choose_profile
+from gencuda.resolve.conditions import ALL_LANGUAGES
 from gencuda.resolve.context import Context
 from gencuda.resolve.declarations import Declaration, Declarations, folder_name
 from gencuda.resolve.exports import libraries_to_link
@@ -20,15 +18,12 @@ from gencuda.resolve.installations import resolve_installation
 from gencuda.resolve.links import Linker
 from gencuda.resolve.merge import last, unique
 from gencuda.resolve.outlines import Outline, Outliner
-from gencuda.resolve.profiles import BUILT_IN_PROFILES
 from gencuda.resolve.records import Project, Target
 from gencuda.resolve.scope import Scope
-from gencuda.resolve.sources import ArchRequest
 from gencuda.resolve.subprojects import Loader, Subproject
 from gencuda.resolve.support import collect_support
 from gencuda.resolve.toolchains import scope_for
 from gencuda.resolve.units import Unit
-from gencuda.toolchain.launchers import Launcher, find_launcher
 from gencuda.toolchain.libraries import Library
 from gencuda.toolchain.machine import NVCC_VARIABLES, SEARCH_VARIABLES, Machine
 from gencuda.toolchain.spec import Spec
@@ -43,10 +38,10 @@ def resolve_project(layout: Layout, request: Request, machine: Machine, report: 
     )
     context.options.check_all_known()
     root, scope = subprojects[0].manifest, Scope.at(context, context.root)
-    context.profile_blocks = _choose_profile(scope, subprojects)
-    arches = _project_arches(scope_for(scope, subprojects[0], root, "arches", "ptx"), root)
+    context.profile_blocks = choose_profile(scope, subprojects)
+    arches = choose_arches(scope_for(scope, subprojects[0], root, "arches", "ptx"), root)
     scope = arches.applied_to(scope)
-    context.pools = _pools(scope, root)
+    context.pools = choose_pools(scope, root)
 
     declarations = Declarations(context, subprojects, lambda: arches.select(scope).code)
     exported = declarations.find_by_any_name(folder, request.export) if request.export else None
@@ -58,7 +53,7 @@ def resolve_project(layout: Layout, request: Request, machine: Machine, report: 
     with_cuda = next((target for target in targets if target.has_device_code), None)
     name = root.name.value if root.name and "$(" not in root.name.value else folder_name(context.root)
     support = collect_support(context, targets, export)
-    launcher = _launcher(scope, root, targets)
+    launcher = choose_launcher(scope, root, targets)
     return Project(
         name=name,
         version=scope.text(root.version).value if root.version else "",
@@ -67,7 +62,7 @@ def resolve_project(layout: Layout, request: Request, machine: Machine, report: 
         profile=context.profile,
         options=tuple(context.options.settings.values()),
         launcher=launcher,
-        pipeline="nvcc" if launcher else _pipeline(scope, root),
+        pipeline="nvcc" if launcher else choose_pipeline(scope, root),
         pools=context.pools,
         toolchain=with_cuda.toolchain if with_cuda else toolchain,
         arches=with_cuda and arches.select(scope._replace(toolchain=with_cuda.toolchain)),
@@ -111,65 +106,6 @@ def _resolve_targets(outlines: list[Outline], linker: Linker) -> tuple[dict[str,
             targets[unit.label] = targets[unit.label]._replace(installation=installation)
     linker.check_run_paths(units.values())
     return units, list(targets.values())
-
-
-def _choose_profile(scope: Scope, subprojects: list[Subproject]) -> list[Block]:
-    context = scope.context
-    written = [
-        (name.value, block)
-        for part in blocks_holding(scope, subprojects[0].manifest, "profiles")
-        for name, block in part.profiles.items()
-    ]
-    names = {*BUILT_IN_PROFILES, *(name for name, _ in written)}
-    if context.profile not in names and context.profile.lower() in names:
-        context.profile = context.profile.lower()
-    if context.profile not in names:
-        raise UsageError(f"unknown profile '{context.profile}'", hint=suggest(context.profile, names))
-    # A subproject may test for a profile that it has when it is built alone.
-    context.known_profiles = names | {name.value for other in subprojects for name in other.manifest.profiles}
-    return [block for name, block in written if name == context.profile]
-
-
-def _project_arches(scope: Scope, root: Block) -> ArchRequest:
-    def chosen(flag: str | None, variable: str, written: list[Texts]) -> Texts:
-        given = flag or scope.context.machine.getenv(variable)
-        return (Text(given),) if given else scope.texts(last(item or None for item in written) or ())
-
-    request, blocks = scope.context.request, blocks_holding(scope, root, "arches", "ptx")
-    return ArchRequest(
-        chosen(request.arches, "CUDA_ARCHS", [block.arches for block in blocks]),
-        chosen(request.ptx, "CUDA_PTX_ARCHS", [block.ptx for block in blocks]),
-    )
-
-
-def _pipeline(scope: Scope, root: Block) -> str:
-    given = scope.context.request.pipeline
-    written = Text(given) if given else last(block.pipeline for block in blocks_holding(scope, root, "pipeline"))
-    return values.choice(scope.text(written), PIPELINES, "pipeline") if written else "nvcc"
-
-
-def _launcher(scope: Scope, root: Block, targets: list[Target]) -> Launcher | None:
-    context = scope.context
-    if not context.request.launcher or context.request.launcher == "none":
-        return None
-    launcher = find_launcher(context.machine, context.request.launcher)
-    if _pipeline(scope, root) == "staged":
-        context.report(Notice("note", "a launcher wraps whole nvcc commands, so the plain pipeline is used"))
-    for toolkit in unique(target.toolchain.require_toolkit() for target in targets if target.has_device_code):
-        if objection := launcher.objection(toolkit):
-            context.report(Notice("warning", f"{objection}, so CUDA sources are compiled without it"))
-    return launcher
-
-
-def _pools(scope: Scope, root: Block) -> dict[str, int]:
-    pools = {}
-    for block in blocks_holding(scope, root, "pools"):
-        for name, jobs in block.pools.items():
-            if not re.fullmatch(r"[A-Za-z0-9_.-]+", name.value) or name.value == "console":
-                hint = "use letters, digits, '_' and '-'; 'console' is Ninja's own"
-                raise ManifestError(f"'{name.value}' cannot be a pool's name", name.position, hint)
-            pools[name.value] = int(values.positive(scope.text(jobs), "a pool's size", whole=True))
-    return pools
 
 
 def _wanted(declarations: Declarations, subprojects: list[Subproject], folder: str) -> list[Declaration]:

@@ -12,6 +12,7 @@ from gencuda.errors import Document, ManifestError, Position, note
 MAX_DEPTH = 64
 MAX_NODES = 1_000_000
 
+_FEW_BRACKETS = 1000
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _NO_BREAK_SPACE = re.compile("^ *(?:-|[a-z_0-9]+:)? ?\u00a0", re.MULTILINE)
@@ -64,16 +65,12 @@ def parse(document: Document) -> Node:
 
 
 def _count_nodes(document: Document) -> None:
-    """Refuses a huge manifest several times sooner than composing it would."""
-    count = depth = 0
-    for event in iter(_Loader(document.text).get_event, None):
-        if isinstance(event, yaml.CollectionEndEvent):
-            depth -= 1
-            continue
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        count += 1
-        if count > MAX_NODES or depth > MAX_DEPTH:
-            raise _too_much(depth, _position(document, event))
+    """Refuses a huge manifest many times sooner than composing it would, by letting libyaml count alone."""
+    count_events = getattr(_Loader(document.text), "raw_parse", None)
+    # Some versions of libyaml take quadratic time over deep brackets, at which the composer stops early.
+    brackets = document.text.count("[") + document.text.count("{")
+    if count_events and brackets <= _FEW_BRACKETS and count_events() > MAX_NODES:
+        raise _too_much(0, Position(document, 1, 1))
 
 
 def _position_at(document: Document, offset: int) -> Position:

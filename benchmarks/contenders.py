@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +14,7 @@ REPOSITORY = Path(__file__).parent.parent
 class Contender:
     projectable = True
     """Whether each edge is one thread's work, so that its time means something on more cores."""
+    programs = ()
 
     def __init__(self, name, *options):
         self.name = name
@@ -38,6 +38,8 @@ class Gencuda(Contender):
 
 
 class CMake(Contender):
+    programs = ("cmake",)
+
     def describe(self, root, folders):
         lines = ["cmake_minimum_required(VERSION 3.25)", "project(bench CUDA)", "include_directories(include)"]
         (root / "CMakeLists.txt").write_text(
@@ -71,7 +73,10 @@ class CMakeThreads(CMake):
     projectable = False
 
 
-class WithSccache(Contender):
+class CMakeSccache(CMake):
+    programs = ("cmake", "sccache")
+    projectable = False
+
     @contextlib.contextmanager
     def running(self, scratch):
         """A private server with an empty cache, so a clean build is a cold one."""
@@ -84,12 +89,8 @@ class WithSccache(Contender):
             subprocess.run(["sccache", "--stop-server"], **options)
 
 
-class CMakeSccache(WithSccache, CMake):
-    projectable = False
-
-
-class Meson(WithSccache):
-    """Meson puts sccache in front of the compiler whenever it finds one, so it gets a private server too."""
+class Meson(Contender):
+    programs = ("meson",)
 
     def describe(self, root, folders):
         lines = ["project('bench', 'cuda')", "inc = include_directories('include')"]
@@ -103,19 +104,19 @@ class Meson(WithSccache):
         codes = [(arch, "sm") for arch in arches] + [(arch, "compute") for arch in WITH_PTX]
         flags = [f"-gencode=arch=compute_{arch},code={kind}_{arch}" for arch, kind in codes]
         options = ["-Dbuildtype=release", "-Dwarning_level=0", "-Dcuda_std=c++17", f"-Dcuda_args={flags}"]
+        # Meson puts sccache in front of a compiler that it finds by itself.
+        (root / "native.ini").write_text("[binaries]\ncuda = 'nvcc'\n")
+        options.append(f"--native-file={root}/native.ini")
         return ["meson", "setup", *["--reconfigure"] * (build / "build.ninja").exists(), build, root, *options]
 
 
 def contenders(jobs):
-    """CMake comes first: the ratios are to it."""
-    for program in ("cmake", "meson", "ninja", "nvcc", "sccache"):
-        if not shutil.which(program):
-            sys.exit(f"the benchmarks need {program} on PATH")
-    return [
-        CMake("CMake"),
-        CMakeThreads("CMake --threads", f"-DCMAKE_CUDA_FLAGS=--threads={jobs}"),
-        CMakeSccache("CMake sccache", "-DCMAKE_CUDA_COMPILER_LAUNCHER=sccache"),
-        Meson("Meson"),
-        Gencuda("gencuda"),
-        Gencuda("gencuda staged", "--pipeline", "staged"),
-    ]
+    """By the name that `--tools` takes. The ratios are to the first of those that run."""
+    return {
+        "cmake": CMake("CMake"),
+        "staged": Gencuda("gencuda staged", "--pipeline", "staged"),
+        "plain": Gencuda("gencuda"),
+        "threads": CMakeThreads("CMake --threads", f"-DCMAKE_CUDA_FLAGS=--threads={jobs}"),
+        "sccache": CMakeSccache("CMake sccache", "-DCMAKE_CUDA_COMPILER_LAUNCHER=sccache"),
+        "meson": Meson("Meson"),
+    }

@@ -1,16 +1,16 @@
 """Times commands, and projects a Ninja log onto more cores."""
 
-import functools
 import os
-import re
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections import defaultdict
 from typing import NamedTuple
+
+from gencuda.api.critical_path import critical_path
+from gencuda.api.ninja_log import read_log
 
 
 class Sample(NamedTuple):
@@ -45,18 +45,5 @@ def measure(commands, environment, limit, expected_status=0):
 
 def projection(build, cores):
     """A lower bound for the clean build in the log: the longer of its critical path and its work per core."""
-    seconds = {}
-    for line in (build / ".ninja_log").read_text().splitlines()[1:]:
-        start, end, _, output, _ = line.split("\t")
-        seconds[output] = (int(end) - int(start)) / 1000
-    graph = subprocess.run(["ninja", "-C", build, "-t", "graph"], capture_output=True, text=True, check=True).stdout
-    names = dict(re.findall(r'^"(\w+)" \[label="(.*)"\]$', graph, re.MULTILINE))
-    inputs = defaultdict(list)
-    for source, destination in re.findall(r'^"(\w+)" -> "(\w+)"', graph, re.MULTILINE):
-        inputs[destination].append(source)
-
-    @functools.cache
-    def finish(node):
-        return seconds.get(names.get(node), 0) + max(map(finish, inputs[node]), default=0)
-
-    return max(max(map(finish, names)), sum(seconds.values()) / cores)
+    runs = read_log(build)
+    return max(sum(run.seconds for run in critical_path(build, runs)), sum(run.seconds for run in runs) / cores)

@@ -104,6 +104,19 @@ float run_INDEX(int count) {
 """
 
 
+TINY_SOURCE = """\
+#include "shared.cuh"
+
+__global__ void mark_INDEX(int* out) {
+#ifdef __CUDA_ARCH__
+  *out = __CUDA_ARCH__ + KERNEL_EDIT;
+#endif
+}
+
+void run_INDEX(int* out) { mark_INDEX<<<1 + HOST_EDIT, 1>>>(out); }
+"""
+
+
 class Workload(NamedTuple):
     header: str
     source: str
@@ -139,6 +152,8 @@ class Workload(NamedTuple):
 BUILD_WORKLOADS = {
     "field": Workload(FIELD_HEADER, FIELD_SOURCE, 2),
     "thrust": Workload(THRUST_HEADER, THRUST_SOURCE, 2),
+    # The staged pipeline's worst case: nothing to share, and next to no work in each edge.
+    "tiny": Workload("", TINY_SOURCE, 4),
 }
 
 

@@ -15,9 +15,8 @@ from typing import NamedTuple
 
 from gencuda.api.ninja_deps import headers_read
 from gencuda.api.ninja_log import object_of
-from gencuda.emit.files import write_if_changed
 from gencuda.layout import Layout
-from gencuda.steps.files import remove, signature
+from gencuda.steps.files import remove, signature, write_if_changed
 from gencuda.watch import list_folder, nearest_existing
 
 

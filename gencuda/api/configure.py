@@ -17,7 +17,6 @@ from gencuda.api.record import Record
 from gencuda.api.scheduling import schedule
 from gencuda.api.summary import summary_text
 from gencuda.emit.embedding import embedding_files
-from gencuda.emit.files import link_if_changed, write_if_changed
 from gencuda.emit.ninja import Regeneration, ninja_text
 from gencuda.emit.templates import TEMPLATE_FOLDER
 from gencuda.errors import Notice
@@ -28,6 +27,7 @@ from gencuda.request import Request
 from gencuda.resolve.project import resolve_project
 from gencuda.resolve.records import Project
 from gencuda.steps import PACKAGE_FOLDER
+from gencuda.steps.files import link_if_changed, write_if_changed
 from gencuda.toolchain.machine import Machine, Observations
 from gencuda.watch import Watcher
 

@@ -10,12 +10,12 @@ from collections.abc import Iterator, Sequence
 
 from gencuda.api.summary import Summary, TargetSummary
 from gencuda.device import elf
-from gencuda.emit.files import link_if_changed, replacing, write_if_changed
 from gencuda.emit.packages import cmake_texts, pkg_config_text
 from gencuda.errors import UsageError, shown_path
 from gencuda.plans import Interface
 from gencuda.resolve.globs import Globs
 from gencuda.resolve.sources import HEADER_EXTENSIONS
+from gencuda.steps.files import Replacement, link_if_changed, write_if_changed
 from gencuda.watch import Watcher
 
 _NOT_HEADERS = re.compile(r"Makefile|README|LICENSE|COPYING|BUILD|WORKSPACE|Dockerfile")
@@ -34,7 +34,7 @@ def install(summary: Summary, targets: Sequence[TargetSummary], destination: str
     symlinks = {name: linked for plan in plans for name, linked in plan.symlinks}
 
     for name, source in sources.items():
-        with replacing(os.path.join(destination, name)) as temporary:
+        with Replacement(os.path.join(destination, name)) as temporary:
             shutil.copyfile(source, temporary)
             if name in run_paths:
                 _shorten_run_path(temporary, run_paths[name])

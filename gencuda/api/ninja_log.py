@@ -7,7 +7,7 @@ import os
 from collections import defaultdict
 from typing import NamedTuple
 
-from gencuda.layout import Layout
+from gencuda.steps.stage_commands import FOLDER_SUFFIX
 from gencuda.watch import STATE_FOLDER
 
 
@@ -23,9 +23,9 @@ class Run(NamedTuple):
         return self.end - self.start
 
 
-def read_log(layout: Layout) -> list[Run]:
+def read_log(build: str) -> list[Run]:
     runs = []
-    with contextlib.suppress(OSError), open(os.path.join(layout.build, ".ninja_log"), errors="surrogateescape") as log:
+    with contextlib.suppress(OSError), open(os.path.join(build, ".ninja_log"), errors="surrogateescape") as log:
         for line in log:
             fields = line.split("\t")
             if len(fields) == 5 and fields[0].isdecimal() and fields[1].isdecimal():
@@ -46,7 +46,7 @@ def last_build(runs: list[Run]) -> list[Run]:
 
 def object_of(output: str) -> str:
     """The object that a stage's output belongs to; any other output is returned as it is."""
-    built, is_stage, _ = output.rpartition(".stages/")
+    built, is_stage, _ = output.rpartition(f"{FOLDER_SUFFIX}/")
     return built if is_stage else output
 
 

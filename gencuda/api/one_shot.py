@@ -11,10 +11,9 @@ from typing import Any
 
 from gencuda.api.build import StrPath, configure
 from gencuda.api.folders import locked
-from gencuda.emit.files import write_if_changed
 from gencuda.errors import BuildError, UsageError, system_errors
 from gencuda.manifest.document import NAMES
-from gencuda.steps.stage_tools import digest
+from gencuda.steps.files import digest, write_if_changed
 from gencuda.watch import STATE_FOLDER
 
 _PATH_KEYS = frozenset({"sources", "files", "exclude", "stubs", "include_roots", "system_include_roots", "lib_dirs"})

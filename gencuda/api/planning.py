@@ -14,7 +14,7 @@ from gencuda.errors import Notice
 from gencuda.graph.records import Argv, Edge, Graph, Rule
 from gencuda.graph.staging import StoredPlan
 from gencuda.layout import Layout
-from gencuda.steps.stage_tools import digest
+from gencuda.steps.files import digest
 from gencuda.toolchain.machine import Machine
 from gencuda.toolchain.plan import PROBE_OBJECT, PROBE_SOURCE, VERIFIED, Families, NotUnderstoodError, parse_plan
 from gencuda.toolchain.toolkit import Toolkit

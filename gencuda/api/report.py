@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import shutil
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gencuda.api.ninja import find_ninja
+from gencuda.api.critical_path import critical_path
 from gencuda.api.ninja_deps import headers_read
 from gencuda.api.ninja_log import Run, compile_seconds, last_build, object_of, read_log
 from gencuda.device.contents import read_file
@@ -25,7 +24,7 @@ _ROWS = 30
 
 
 def gather(project: Project, layout: Layout) -> Facts:
-    log = read_log(layout)
+    log = read_log(layout.build)
     runs = last_build(log)
     if not runs:
         raise UsageError("there is no build to report on", hint="run `gencuda build` first")
@@ -41,7 +40,7 @@ def gather(project: Project, layout: Layout) -> Facts:
     return Facts(
         name=project.name,
         steps=sorted(steps.values(), key=lambda step: step.start),
-        critical_path=[steps[output] for output in _critical_path(layout, runs)],
+        critical_path=[steps[run.output] for run in critical_path(layout.work, runs)],
         sources=sorted(costs, key=lambda cost: -cost.seconds)[:_ROWS],
         headers=_header_costs(project, layout, compile_seconds(log), set(sources))[:_ROWS],
         kernels=rows,
@@ -55,30 +54,7 @@ def _step(run: Run, names: dict[str, str]) -> Step:
         return Step(run.output, "link or other", "", run.start, run.end)
     arch, _, kind = run.output[len(f"{built}.stages/") :].partition(".")
     kind = {"text": "preprocess", "device": "cicc and ptxas"}.get(kind, kind) or ("cudafe++" if arch else "compile")
-    return Step(names[built], kind, "" if arch == "host" else arch, run.start, run.end)
-
-
-def _critical_path(layout: Layout, runs: list[Run]) -> list[str]:
-    """The longest chain of steps that each needed the one before: no number of cores beats it."""
-    dot = subprocess.run([find_ninja(), "-t", "graph"], cwd=layout.work, capture_output=True, check=False).stdout
-    labels = dict(re.findall(r'^"(\w+)" \[label="(.*)"\]$', os.fsdecode(dot), re.MULTILINE))
-    inputs = defaultdict(list)
-    for source, destination in re.findall(r'^"(\w+)" -> "(\w+)"', os.fsdecode(dot), re.MULTILINE):
-        inputs[destination].append(source)
-    seconds = {run.output: run.seconds for run in runs}
-    longest: dict[str, tuple[float, str]] = {}
-    pending = list(labels)
-    while pending:
-        if waiting := [node for node in inputs[pending[-1]] if node not in longest]:
-            pending += waiting
-            continue
-        node = pending.pop()
-        total, before = max(((longest[other][0], other) for other in inputs[node]), default=(0.0, ""))
-        longest[node] = (total + seconds.get(labels.get(node, ""), 0), before)
-    chain = [max(longest, key=lambda node: longest[node][0], default="")]
-    while chain[-1]:
-        chain.append(longest[chain[-1]][1])
-    return [labels[node] for node in reversed(chain) if labels.get(node) in seconds]
+    return Step(names[built], kind, arch if arch[:1].isdigit() else "", run.start, run.end)
 
 
 def _header_costs(project: Project, layout: Layout, seconds: dict[str, float], objects: set[str]) -> list[HeaderCost]:

@@ -18,7 +18,7 @@ def schedule(
     graph: Graph, project: Project, layout: Layout, machine: Machine, report: Callable[[Notice], None]
 ) -> tuple[Graph, dict[str, str | bytes]]:
     """Also returns the files that the new graph's edges read."""
-    past = compile_seconds(read_log(layout))
+    past = compile_seconds(read_log(layout.build))
 
     def seconds(edge: Edge) -> float:
         if edge.outputs[0] in past:

@@ -12,9 +12,9 @@ import time
 from typing import NamedTuple
 
 from gencuda.api.arrivals import SearchPath, remove_outdated_objects
-from gencuda.emit.files import write_if_changed
 from gencuda.layout import Layout
 from gencuda.steps.depfile import format_depfile, is_readable, make_alias
+from gencuda.steps.files import write_if_changed
 from gencuda.watch import Snapshot
 
 _CLOCK_SLACK_NS = 50_000_000

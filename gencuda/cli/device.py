@@ -11,8 +11,8 @@ from collections import Counter
 from gencuda.cli.output import report
 from gencuda.device.contents import Contents, read_file
 from gencuda.device.coverage import GENERATIONS, JIT, NATIVE, NO, verdict
-from gencuda.emit.files import write_if_changed
 from gencuda.errors import Notice, Text
+from gencuda.steps.files import write_if_changed
 from gencuda.toolchain.arches import parse_entry, words
 
 _VERDICT_WORDS = {NATIVE: "runs natively", JIT: "runs by JIT", NO: "does not run"}

@@ -8,9 +8,9 @@ from argparse import Namespace
 from gencuda.api.refresh import resolve_recorded
 from gencuda.api.report import gather
 from gencuda.cli.configure import open_build
-from gencuda.emit.files import write_if_changed
 from gencuda.emit.report import report_text
 from gencuda.errors import shown_path
+from gencuda.steps.files import write_if_changed
 
 
 def report(arguments: Namespace) -> int:

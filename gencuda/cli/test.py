@@ -12,9 +12,9 @@ from gencuda.api.testing import run_tests
 from gencuda.cli.build import make
 from gencuda.cli.configure import open_build
 from gencuda.cli.output import coloured
-from gencuda.emit.files import write_if_changed
 from gencuda.emit.junit import junit_text
 from gencuda.errors import UsageError
+from gencuda.steps.files import write_if_changed
 
 _WORDS = {"passed": "PASS", "failed": "FAIL", "skipped": "SKIP"}
 _HOW = "give an executable `test: true`"

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from gencuda.emit.templates import render
 from gencuda.errors import ManifestError
-from gencuda.graph.records import RESPONSE_FILE, Argv, Edge, Graph, Rule, Section, Slot
+from gencuda.graph.records import RESPONSE_FILE, Argv, Edge, Graph, Rule, Section, Slot, Staged
+from gencuda.steps.stage_commands import SPARED_SUFFIX
 
 _LONGEST_ARGUMENTS = 120_000
 
@@ -40,9 +41,18 @@ class _EdgeText(NamedTuple):
     bindings: list[tuple[str, str]]
 
 
+class _StagedText(NamedTuple):
+    source: str
+    folder: str
+    flags: str
+    edges: str
+    """The same for many sources, since it names the above through variables."""
+
+
 class _SectionText(NamedTuple):
     title: str
     variables: list[tuple[str, str]]
+    staged: list[_StagedText]
     edges: list[_EdgeText]
 
 
@@ -76,6 +86,7 @@ class _Writer:
         self.rules: dict[Rule, _RuleText] = {}
         self._taken: Counter[str] = Counter()
         self._rule_names: dict[int, str] = {}
+        self._job_texts: dict[tuple[int, Argv, str], str] = {}
 
     def _fresh(self, name: str) -> str:
         name = re.sub(r"[^A-Za-z0-9]+", "_", name)
@@ -87,6 +98,8 @@ class _Writer:
             if rule not in self.rules:
                 first = rule.dressed or rule.commands[0]
                 command = " && ".join(map(_command, (first, *rule.commands[1:])))
+                if rule.may_be_spared:
+                    command = f"[ -e $out{SPARED_SUFFIX} ] && : >>$out || {command}"
                 responds = any(RESPONSE_FILE in words for words in rule.commands)
                 self.rules[rule] = _RuleText(self._fresh(rule.name), rule, command, responds)
             self._rule_names[id(rule)] = self.rules[rule].name
@@ -113,7 +126,19 @@ class _Writer:
         edges = [self._edge(edge, flags.get(id(edge.flags), "")) for edge in section.edges]
         if section.names:
             edges.append(_EdgeText(_paths(section.names), "phony", _paths(section.goals), []))
-        return _SectionText(section.title, variables, edges)
+        return _SectionText(section.title, variables, list(map(self._staged, section.staged)), edges)
+
+    def _staged(self, staged: Staged) -> _StagedText:
+        plain = staged.compile
+        key = (id(staged.jobs), plain.order_only, plain.pool)
+        if key not in self._job_texts:
+            edges = []
+            for job in staged.jobs:
+                edge = self._edge(plain._replace(rule=job.rule, inputs=()), f"$stage_flags {_command(job.stages)}")
+                inputs = " ".join(["$source"] * job.rule.has_depfile + [f"$stages/{name}" for name in job.after])
+                edges.append(edge._replace(outputs=f"$stages/{job.name}", inputs=inputs + edge.inputs))
+            self._job_texts[key] = render("edges.ninja.j2", edges=edges)
+        return _StagedText(_value(plain.inputs[0]), _value(staged.folder), _command(staged.flags), self._job_texts[key])
 
     def _edge(self, edge: Edge, flags: str) -> _EdgeText:
         inputs = _paths(edge.inputs)

@@ -38,6 +38,8 @@ class Rule(NamedTuple):
     """An output whose time did not change stops the rebuild there."""
     dressed: Command = ()
     """The first command with any launcher and colours, which stay out of compile_commands.json."""
+    may_be_spared: bool = False
+    """An earlier edge may do the work instead, and say so in a file beside the output."""
 
 
 class Edge(NamedTuple):
@@ -68,6 +70,27 @@ class Edge(NamedTuple):
         return words
 
 
+class Job(NamedTuple):
+    """Some of nvcc's stages, run as one edge. It writes the file `name` in its source's folder of stages."""
+
+    rule: Rule
+    name: str
+    stages: Argv
+    after: Argv
+    """The names of the jobs that it waits for."""
+
+
+class Staged(NamedTuple):
+    """The jobs that come before a source's last edge. Sources share their jobs, which keeps a large graph small."""
+
+    compile: Edge
+    """The plain edge that they stand for."""
+    folder: str
+    flags: Argv
+    """What each job's flags start with."""
+    jobs: tuple[Job, ...]
+
+
 class Section(NamedTuple):
     """The edges of one target, or of something that targets share."""
 
@@ -76,6 +99,7 @@ class Section(NamedTuple):
     names: Argv = ()
     goals: Argv = ()
     """What building one of `names` builds."""
+    staged: tuple[Staged, ...] = ()
 
 
 class Graph(NamedTuple):

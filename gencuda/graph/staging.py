@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from gencuda.graph.records import FLAGS, Argv, Command, Edge, Graph, Rule
+from gencuda.graph.records import FLAGS, OUTPUT, Argv, Command, Edge, Graph, Job, Rule, Section, Staged
 from gencuda.steps import step
-from gencuda.steps.stage import HOST
+from gencuda.steps.stage_commands import FOLDER_SUFFIX, HOST
+
+_COMMAND: Command = (*step("stage"), OUTPUT, FLAGS)
+_FRONT = (f"{HOST}.text", f"{HOST}.cudafe")
+_TEXTS = "families.text"
 
 
 class StoredPlan(NamedTuple):
@@ -16,72 +20,60 @@ class StoredPlan(NamedTuple):
     """For each arch, the lower ones whose PTX may serve it."""
 
 
-class _Job(NamedTuple):
-    """Stages that run as one edge, because nothing would be gained by parting them."""
+def _jobs(arches: Mapping[str, list[str]], fingerprint: str) -> tuple[Job, ...]:
+    """Each edge starts a Python, so stages are parted only where that lets something else start sooner."""
 
-    name: str
-    title: str
-    stages: Argv
-    after: Argv = ()
+    def job(title: str, name: str, stages: Argv, *after: str) -> Job:
+        reads_source = any(stage.endswith(".text") for stage in stages)
+        rule = Rule(f"stage_{title.lower()}", title, (_COMMAND,), fingerprint, reads_source, may_keep_outputs=True)
+        return Job(rule._replace(may_be_spared=title in ("CICC", "PTXAS") and not reads_source), name, stages, after)
 
+    def stages(arch: str, *kinds: str) -> Argv:
+        return tuple(f"{arch}.{kind}" for kind in kinds)
 
-def _jobs(arches: Mapping[str, list[str]]) -> list[_Job]:
-    front = _Job(HOST, "CUDAFE", (f"{HOST}.text", f"{HOST}.cudafe"))
-    related = [arch for arch, kin in arches.items() if kin or any(arch in others for others in arches.values())]
-    # Each waits for cudafe++, which writes the module id, and reports most errors once for all arches.
-    alone = [
-        _Job(f"{arch}.device", "DEVICE", (f"{arch}.text", f"{arch}.cicc", f"{arch}.ptxas"), (HOST,))
-        for arch in arches
-        if arch not in related
-    ]
     if len(arches) == 1:
-        return [_Job("", "NVCC", (*front.stages, *alone[0].stages, f"{HOST}.object"))]
-
-    def with_kin(arch: str, kind: str) -> Argv:
-        return tuple(f"{name}.{kind}" for name in (*arches[arch], arch))
-
-    return [
-        front,
-        *(_Job(f"{arch}.text", "PREPROCESS", (f"{arch}.text",)) for arch in related),
-        *alone,
-        *(_Job(f"{arch}.cicc", "CICC", (f"{arch}.cicc",), (HOST, *with_kin(arch, "text"))) for arch in related),
-        *(_Job(f"{arch}.ptxas", "PTXAS", (f"{arch}.ptxas",), with_kin(arch, "cicc")) for arch in related),
-        _Job(
-            "",
-            "NVCC",
-            (f"{HOST}.object",),
-            (HOST, *(job.name for job in alone), *(f"{arch}.ptxas" for arch in related)),
-        ),
-    ]
-
-
-def _staged(edge: Edge, plan: StoredPlan, jobs: list[_Job], rules: dict[tuple[str, bool, str], Rule]) -> Iterator[Edge]:
-    (source,), (built,) = edge.inputs, edge.outputs
-    for job in jobs:
-        reads_sources = any(stage.endswith(".text") for stage in job.stages)
-        key = (job.title, reads_sources, edge.rule.fingerprint)
-        if key not in rules:
-            name = f"stage_{job.title.lower()}"
-            command: Command = (*step("stage"), FLAGS)
-            rules[key] = Rule(name, job.title, (command,), key[2], has_depfile=reads_sources, may_keep_outputs=True)
-        output = f"{built}.stages/{job.name}" if job.name else built
-        yield edge._replace(
-            rule=rules[key],
-            outputs=(output,),
-            inputs=(*[source] * reads_sources, *(f"{built}.stages/{name}" for name in job.after)),
-            flags=(plan.path, source, built, output, *job.stages),
-        )
+        return (job("NVCC", "", (*_FRONT, *stages(*arches, "text", "cicc", "ptxas"), f"{HOST}.object")),)
+    related = [arch for arch, kin in arches.items() if kin or any(arch in others for others in arches.values())]
+    alone = [arch for arch in arches if arch not in related]
+    # cicc waits for cudafe++, which writes the module id, and reports most errors once for all arches.
+    fronts = [job("CUDAFE", HOST, _FRONT)]
+    if related:
+        # One edge, since cudafe++ takes about as long as all of these.
+        texts = (stage for arch in related for stage in stages(arch, "text", "share"))
+        fronts.append(job("PREPROCESS", _TEXTS, tuple(texts)))
+        # Ninja 1.12+ goes by the number of edges still to follow, so a lone arch needs as many as the others.
+        compiles = [job("CICC", f"{arch}.cicc", stages(arch, "text", "cicc", "follow"), HOST) for arch in alone]
+        compiles += (job("CICC", f"{arch}.cicc", stages(arch, "cicc", "follow"), HOST, _TEXTS) for arch in related)
+        assemblies = [
+            job("PTXAS", f"{arch}.ptxas", stages(arch, "ptxas"), *(f"{name}.cicc" for name in (*kin, arch)))
+            for arch, kin in arches.items()
+        ]
+    else:
+        compiles = [job("DEVICE", f"{arch}.device", stages(arch, "text", "cicc", "ptxas"), HOST) for arch in alone]
+        assemblies = []
+    compiles[0] = compiles[0]._replace(stages=(*compiles[0].stages, f"{HOST}.ahead"))
+    last = job("NVCC", "", (f"{HOST}.object",), HOST, *(item.name for item in (*compiles, *assemblies)))
+    return (*fronts, *compiles, *assemblies, last)
 
 
 def stage_graph(graph: Graph, plans: Mapping[tuple[Rule, Argv], StoredPlan]) -> Graph:
     """`compiles` stays as it is, so that compile_commands.json keeps the plain commands."""
-    rules: dict[tuple[str, bool, str], Rule] = {}
-    jobs = {plan.path: _jobs(plan.arches) for plan in plans.values()}
-    sections = []
-    for section in graph.sections:
+    jobs: dict[str, tuple[tuple[Job, ...], Job]] = {}
+    for (rule, _), plan in plans.items():
+        *earlier, last = _jobs(plan.arches, rule.fingerprint)
+        jobs[plan.path] = (tuple(earlier), last)
+
+    def stage(section: Section) -> Section:
         edges: list[Edge] = []
+        staged: list[Staged] = []
         for edge in section.edges:
-            plan = plans.get((edge.rule, edge.flags)) if edge.rule.name == "nvcc" else None
-            edges += _staged(edge, plan, jobs[plan.path], rules) if plan else [edge]
-        sections.append(section._replace(edges=edges))
-    return graph._replace(sections=sections)
+            if edge.rule.name == "nvcc" and (plan := plans.get((edge.rule, edge.flags))):
+                earlier, last = jobs[plan.path]
+                folder, flags = edge.outputs[0] + FOLDER_SUFFIX, (plan.path, *edge.inputs, *edge.outputs)
+                staged += [Staged(edge, folder, flags, earlier)] * bool(earlier)
+                inputs = tuple(f"{folder}/{name}" for name in last.after) or edge.inputs
+                edge = edge._replace(rule=last.rule, inputs=inputs, flags=flags + last.stages)
+            edges.append(edge)
+        return section._replace(edges=edges, staged=tuple(staged))
+
+    return graph._replace(sections=list(map(stage, graph.sections)))

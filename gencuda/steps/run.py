@@ -5,4 +5,7 @@ import sys
 
 if __name__ == "__main__":
     sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
-    sys.exit(__import__(f"gencuda.steps.{sys.argv[1]}", fromlist=["main"]).main(sys.argv[2:]))
+    status = __import__(f"gencuda.steps.{sys.argv[1]}", fromlist=["main"]).main(sys.argv[2:])
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)  # Tearing the interpreter down would add a tenth to a short step.

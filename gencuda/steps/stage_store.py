@@ -1,12 +1,9 @@
 """What a source's stages remember between builds: the key that each last ran with, and what it made."""
 
-from __future__ import annotations
-
 import marshal
 import os
 
-from gencuda.steps.files import read, remove, signature
-from gencuda.steps.stage_tools import digest
+from gencuda.steps.files import digest, read, remove, signature, write_if_changed
 
 Seen = dict[str, tuple[str, str]]
 """By path: a file's signature, and the digest of its bytes."""
@@ -14,13 +11,6 @@ Seen = dict[str, tuple[str, str]]
 
 def see(path: str) -> tuple[str, str]:
     return signature(path), digest(read(path))
-
-
-def write_if_changed(path: str, data: bytes) -> None:
-    if not os.path.exists(path) or read(path) != data:
-        with open(temporary := f"{path}.{os.getpid()}", "wb") as file:
-            file.write(data)
-        os.replace(temporary, path)
 
 
 def unchanged(files: Seen) -> bool:
@@ -48,12 +38,28 @@ class Memo:
     @property
     def result(self) -> str:
         """Changes exactly when later stages have something new to read."""
-        return digest(self.note, *self.inputs, *(seen[1] for seen in self.outputs.values()))
+        return digest(self.note, *(seen[1] for seen in self.outputs.values()))
 
 
 class Store:
     def __init__(self, folder: str) -> None:
+        os.makedirs(folder, exist_ok=True)
         self._folder = folder
+        self._locks = os.open(f"{folder}/lock", os.O_RDWR | os.O_CREAT, 0o666)
+
+    def _set_lock(self, stage: str, action: int) -> None:
+        os.lseek(self._locks, int(digest(stage)[:7], 16), os.SEEK_SET)
+        try:  # noqa: SIM105 (contextlib is slow to import)
+            os.lockf(self._locks, action, 1)
+        except OSError:  # Some network file systems have no locks.
+            pass
+
+    def lock(self, stage: str) -> None:
+        """Two edges may miss the same input at once, and only one must make it again."""
+        self._set_lock(stage, os.F_LOCK)
+
+    def unlock(self, stage: str) -> None:
+        self._set_lock(stage, os.F_ULOCK)
 
     def load(self, stage: str) -> Memo | None:
         try:
@@ -61,9 +67,20 @@ class Store:
         except (FileNotFoundError, EOFError, ValueError, TypeError):
             return None
 
+    def standing(self, stage: str, key: str) -> Memo | None:
+        """The stage's memo if it need not run; otherwise the memo is gone."""
+        memo = self.load(stage)
+        if memo and memo.key == key and unchanged(memo.outputs) and unchanged(memo.inputs):
+            return self.save(stage, memo)
+        self.forget(stage)
+        return None
+
     def forget(self, stage: str) -> None:
         """Before a stage runs, so that what an interrupted one leaves is never trusted."""
         remove(f"{self._folder}/{stage}.memo")
+
+    def finish(self, stage: str, key: str, outputs: list[str], note: str = "") -> Memo:
+        return self.save(stage, Memo(key, {path: see(path) for path in outputs}, {}, note))
 
     def save(self, stage: str, memo: Memo) -> Memo:
         fields = (memo.key, memo.outputs, memo.inputs, memo.note)

@@ -1,20 +1,13 @@
 """Runs one of nvcc's tools for a stage, and prints each diagnostic once however many arches give it."""
 
-from __future__ import annotations
-
 import os
 import sys
-from hashlib import sha1
 
-from gencuda.steps.files import remove
+from gencuda.steps.files import digest, remove
 
 
 class ToolFailedError(Exception):
     pass
-
-
-def digest(*parts: bytes | str) -> str:
-    return sha1(b"\0".join(map(os.fsencode, parts)), usedforsecurity=False).hexdigest()
 
 
 def _find(program: str, path: str) -> str:
@@ -22,8 +15,8 @@ def _find(program: str, path: str) -> str:
     return next((candidate for candidate in candidates if os.access(candidate, os.X_OK)), program)
 
 
-def run_tool(argv: list[str], environment: dict[str, str], folder: str) -> None:
-    """`folder` belongs to one source, and remembers what this Ninja run has already printed for it."""
+def run_tool(argv: list[str], environment: dict[str, str]) -> tuple[bool, bytes]:
+    """Returns whether it succeeded, and what it printed."""
     environment = {**os.environ, **environment}
     reader, writer = os.pipe()
     redirects = [(os.POSIX_SPAWN_DUP2, writer, 1), (os.POSIX_SPAWN_DUP2, writer, 2)]
@@ -32,13 +25,16 @@ def run_tool(argv: list[str], environment: dict[str, str], folder: str) -> None:
     with open(reader, "rb") as pipe:
         output = pipe.read()
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    name = os.path.basename(argv[0])
     if status < 0:
-        output += f"\n\n'{name}' died from signal {-status}\n".encode()
+        output += f"\n\n'{os.path.basename(argv[0])}' died from signal {-status}\n".encode()
+    return not status, output
+
+
+def print_once(output: bytes, folder: str) -> bool:
+    """`folder` belongs to one source, and remembers what this Ninja run has printed. Returns whether any was new."""
     fresh = [part for part in output.split(b"\n\n") if part.strip() and _is_first_time(part.strip(), folder)]
     sys.stderr.buffer.write(b"".join(part.strip(b"\n") + b"\n\n" for part in fresh)[:-1])
-    if status:
-        raise ToolFailedError("" if fresh else f"{name} failed" + " as it did for another arch" * bool(output))
+    return bool(fresh)
 
 
 def _ninja_run() -> str:

@@ -7,7 +7,19 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from gencuda.steps.stage import FOLDER, HOST, NAME, OBJECT, REAL_SOURCE, SOURCE, TEXT
+from gencuda.steps.stage_commands import (
+    FATBIN,
+    FATBIN_CODE,
+    FOLDER,
+    HOST,
+    HOST_STUB,
+    MODULE_ID,
+    NAME,
+    OBJECT,
+    REAL_SOURCE,
+    SOURCE,
+    TEXT,
+)
 
 PROBE_SOURCE, PROBE_OBJECT = "gencuda-sources/gencuda-source.cu", "gencuda-objects/gencuda-object.o"
 """The names under which a plan is asked for, so that one plan serves every source with the same flags."""
@@ -32,9 +44,11 @@ class NotUnderstoodError(Exception):
 
 class Plan(NamedTuple):
     commands: dict[str, list[str]]
-    """By `ARCH.KIND`, where the arch may be `host`; with the placeholders of `steps/stage.py`."""
+    """By `ARCH.KIND`, where the arch may be `host`; with the placeholders of `steps/stage_commands.py`."""
     arches: dict[str, list[str]]
     """For each arch, the lower ones whose PTX may serve it."""
+    stub_arch: str
+    """The arch whose kernel stubs the host code includes."""
     environment: dict[str, str]
 
 
@@ -100,7 +114,11 @@ def parse_plan(dry_run: str, host_compiler: str, families: Families) -> Plan:
     commands, names = _name_stages(by_kind)
     arches = [stage.partition(".")[0] for stage in commands if stage.endswith(".cicc")]
     commands = {stage: _with_placeholders(words, names) for stage, words in commands.items()}
-    return Plan(commands, {arch: _lower_kin(arch, commands, families) for arch in arches}, environment)
+    cudafe = commands[f"{HOST}.cudafe"]
+    stub = _value(cudafe, "--stub_file_name")
+    cudafe[cudafe.index(stub)] = HOST_STUB
+    kin = {arch: _lower_kin(arch, commands, families) for arch in arches}
+    return Plan(commands, kin, stub.partition(".")[0], environment)
 
 
 def _name_stages(by_kind: dict[str, list[list[str]]]) -> tuple[dict[str, list[str]], dict[str, str]]:
@@ -109,13 +127,13 @@ def _name_stages(by_kind: dict[str, list[list[str]]]) -> tuple[dict[str, list[st
     (cudafe,), (fatbinary,) = by_kind["cudafe"], by_kind["fatbinary"]
     commands = {f"{HOST}.cudafe": cudafe, f"{HOST}.fatbinary": fatbinary, f"{HOST}.object": by_kind["object"][0]}
     names = dict.fromkeys(texts, TEXT)
-    names[_value(cudafe, "--module_id_file_name")] = f"{FOLDER}/module_id"
+    names[_value(cudafe, "--module_id_file_name")] = f"{FOLDER}/{MODULE_ID}"
     # These names end up in the output: the host code's always, and ptxas's files' under -G.
     in_output = [_value(cudafe, "--gen_c_file_name")]
     in_output += (
         word for words in by_kind["ptxas"] if "-g" in words for word in words if word.startswith(PROBE_OBJECT)
     )
-    names |= {f"{PROBE_OBJECT}.{name}": f"{FOLDER}/{name}" for name in ("fatbin", "fatbin.c")}
+    names |= {f"{PROBE_OBJECT}.{name}": f"{FOLDER}/{name}" for name in (FATBIN, FATBIN_CODE)}
 
     made_by: dict[str, str] = {}
     for words in (cudafe, *by_kind["cicc"]):

@@ -30,7 +30,7 @@ class Spied:
         for name in ("nvvm/bin/cicc", "bin/ptxas", "bin/cudafe++"):
             (fake / name).unlink()
             project.script(f"../toolkit/{name}", f'echo {Path(name).name} >>"{self.log}"; exec "{real / name}" "$@"')
-        note = f'case "$*" in *" -E "*.cu*) echo preprocess >>"{self.log}";; esac'
+        note = f'case "$*" in *" -E "*.cu*) echo preprocess;; *" -c "*.cpp*) echo host;; esac >>"{self.log}"'
         host = project.script("../spy/g++", f'{note}; exec g++ "$@"')
         self.flags = ("--nvcc", fake / "bin/nvcc", "--host-compiler", host)
 
@@ -53,16 +53,59 @@ def spied(project):
 
 
 def test_each_change_runs_only_what_it_must(spied, each_ninja):
-    assert spied.after({}) == {"preprocess": 3, "cudafe++": 1, "cicc": 1, "ptxas": 2}
+    assert spied.after({}) == {"preprocess": 3, "cudafe++": 1, "cicc": 1, "ptxas": 2, "host": 1}
     assert spied.after({"shared.cuh": "#define VALUE 1"}) == {}
     assert spied.after({"shared.cuh": "#define VALUE 1 // why"}) == {"preprocess": 3}
     assert "demo" not in spied.made
-    assert spied.after({"a.cu": SOURCE.replace("10", "11")}) == {"preprocess": 3, "cudafe++": 1, "cicc": 1}
+    assert spied.after({"a.cu": SOURCE.replace("10", "11")}) == {"preprocess": 3, "cudafe++": 1, "cicc": 1, "host": 1}
     spied.project.run("build/bin/demo", status=11)
     assert spied.after({"shared.cuh": "#define VALUE 2"})["ptxas"] == 2
     added = spied.after(manifest("80, 86, 89"))
-    assert (added.get("cicc"), added["ptxas"]) == (None, 1)
+    assert added == {"preprocess": 4, "cudafe++": 1, "ptxas": 1, "host": 1}
     assert tools.images(spied.project / "build/bin/demo") == ({"80", "86", "89"}, {"89"})
+
+
+def assert_as_plain_nvcc(project):
+    """The plain command is in the database, and writes the same object."""
+    (entry,) = project.database()
+    staged = Path(entry["output"]).read_bytes()
+    project.run(*entry["arguments"])
+    assert Path(entry["output"]).read_bytes() == staged
+
+
+def test_the_host_code_is_compiled_ahead_and_again_if_a_later_arch_changed(spied, each_ninja):
+    def version(device, host):
+        branch = f"#if __CUDA_ARCH__ == 900\n#define VALUE {device}\n#else\n#define VALUE 0\n#endif"
+        return {"shared.cuh": branch, "a.cu": SOURCE.replace("10", str(host))}
+
+    spied.after(manifest("80, 90") | version(1, 10))
+    spied.project.write(version(1, 11)).ninja("build/obj/demo/a.cu.o.stages/80.device")
+    assert "host" not in spied.after({})
+    spied.project.run("build/bin/demo", status=11)
+    assert spied.after(version(2, 12))["host"] == 2
+    assert_as_plain_nvcc(spied.project)
+
+
+def test_arches_part_and_share_again_with_small_and_large_ptx(project, each_ninja):
+    def version(value, rounds):
+        body = f'_Pragma("unroll") for (int i = 0; i < {rounds}; ++i) p[i] = p[i + 1] * {value};'
+        kernel = f"__global__ void k(volatile int* p) {{\n#ifdef __CUDA_ARCH__\n{body}\n#endif\n}}"
+        return {"a.cu": kernel}
+
+    project.write(manifest("80, 86", "type: objects") | version(3, 1)).configure()
+    for value, rounds in (("__CUDA_ARCH__", 200), (3, 200), ("__CUDA_ARCH__", 200), (3, 1)):
+        project.write(version(value, rounds)).make()
+        assert (project / "build/obj/demo/a.cu.o.stages/86.ptxas.spared").exists() == (rounds == 1)
+        assert tools.output(tools.need("cuobjdump"), "-ptx", project / "build/obj/demo/a.cu.o").count(", 860;") == (
+            rounds * (value != 3)
+        )
+    assert_as_plain_nvcc(project)
+
+
+def test_a_host_compiler_s_error_met_ahead_is_printed_once(project):
+    project.write(manifest("80, 90") | {"a.cu": SOURCE, "shared.cuh": "#define VALUE 1"}).build()
+    project.write({"a.cu": SOURCE.replace("return", 'asm("nonsense"); return')})
+    assert project.ninja(status=1).out.count("no such instruction") == 1
 
 
 def test_a_moved_line_counts_where_line_numbers_are_kept(spied):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from gencuda.steps.stage import FOLDER, TEXT
+from gencuda.steps.stage_commands import FOLDER, TEXT
 from gencuda.toolchain.plan import VERIFIED, NotUnderstoodError, parse_plan
 from tests import tools
 from tests.workspace import KERNEL

@@ -57,16 +57,13 @@ def compare(name, entrants, arguments):
     results = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as folder:
         for number in range(arguments.rounds):
-            in_time = [
-                entrant for entrant in entrants if all(None not in row[entrant.name] for row in results.values())
-            ]
+            late = {tool for row in results.values() for tool, samples in row.items() if None in samples}
+            in_time = [entrant for entrant in entrants if entrant.name not in late]
             order = in_time[::-1] if number % 2 else in_time
             for tool, case, sample in one_round(order, cases, workload, folder, arguments):
                 results[case][tool].append(sample)
-                print(
-                    f"{name}, round {number + 1}, {case}, {tool}: {cell([sample], [], arguments.limit)}",
-                    file=sys.stderr,
-                )
+                figure = cell([sample], [], arguments.limit)
+                print(f"{name}, round {number + 1}, {case}, {tool}: {figure}", file=sys.stderr)
     print(f"\n| {name} | {' | '.join(entrant.name for entrant in entrants)} |\n|---|{'---|' * len(entrants)}")
     for case, row in results.items():
         cells = (cell(row[entrant.name], row[entrants[0].name], arguments.limit) for entrant in entrants)

@@ -29,17 +29,16 @@ CASES = {
 }
 
 
-def chain(depth):
-    lines = [
-        f"  library{n}: {{type: static_library, sources: s0.c, deps: [{f'library{n - 1}' * (n > 0)}]}}"
-        for n in range(depth)
-    ]
-    return "\n".join(["targets:", *lines, f"  app: {{sources: s0.c, deps: library{depth - 1}}}"])
+def chain(depth, form="deps: [{}]"):
+    needs = ["", *(f"library{n}" for n in range(depth))]
+    lines = [f"  library{n}: {{type: static_library, sources: s0.c, {form.format(needs[n])}}}" for n in range(depth)]
+    return "\n".join(["targets:", *lines, f"  app: {{sources: s0.c, deps: {needs[-1]}}}"])
 
 
 def main():
     manifests = {name: (text(), 2) for name, (text, _) in CASES.items()}
-    manifests |= {f"a chain {depth:,} deep": (chain(depth), 0) for depth in (1000, 2000, 4000)}
+    for kind, form in (("private", "deps: [{}]"), ("public", "public: {{deps: [{}]}}")):
+        manifests |= {f"a {kind} chain {depth:,} deep": (chain(depth, form), 0) for depth in (1000, 2000, 4000)}
     print("| Case | Time | Memory |\n|---|---|---|")
     for name, (text, status) in manifests.items():
         with tempfile.TemporaryDirectory() as folder:

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gencuda.watch import STATE_FOLDER
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Also true of the folder itself."""
+    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
 
 
 class Layout(NamedTuple):
@@ -32,6 +38,17 @@ class Layout(NamedTuple):
     def state(self, name: str) -> str:
         """One of gencuda's own files in the build folder."""
         return f"{self.build}/{STATE_FOLDER}/{name}"
+
+    def recall(self, name: str) -> Any:
+        """What such a file holds as JSON; None if it is missing or damaged."""
+        try:
+            with open(self.state(name)) as file:
+                return json.load(file)
+        except (OSError, ValueError):
+            return None
+
+    def is_built(self, path: str) -> bool:
+        return is_within(path, self.build)
 
     def from_work(self, path: str) -> str:
         return os.path.relpath(path, self.work)

@@ -132,5 +132,5 @@ def configure(
     layout = Layout.of(os.fspath(folder), None if build_dir is None else os.fspath(build_dir))
     notices: list[Notice] = []
     with system_errors():
-        configure_project(layout, request.with_absolute_paths(), None, notices.append)
+        configure_project(layout, request.with_absolute_paths(), notices.append)
     return Build(layout, list(map(str, notices)))

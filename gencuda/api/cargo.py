@@ -26,7 +26,7 @@ def export_cargo(layout: Layout, request: Request, report: Callable[[Notice], No
         if notice.level == "warning":
             warnings.append(notice.message)
 
-    project = configure_project(layout, request, None, also_tell_cargo)
+    project = configure_project(layout, request, also_tell_cargo)
     jobs = os.environ.get("NUM_JOBS", "")
     command = ninja_command(layout, [], jobs=int(jobs) if jobs.isdecimal() else None)
     with building(layout):
@@ -40,7 +40,7 @@ def export_cargo(layout: Layout, request: Request, report: Callable[[Notice], No
     record = read_record(layout.work)
     return cargo_directives(
         project.export,
-        (path for path in paths if not path.startswith(f"{layout.build}/")),
+        (path for path in paths if not layout.is_built(path)),
         record.observations.environment if record else (),
         warnings,
         project.has_stubs,

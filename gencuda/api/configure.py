@@ -10,11 +10,11 @@ import sys
 from collections.abc import Callable, Iterable
 
 from gencuda.api import stamp
-from gencuda.api.arrivals import SearchPath
 from gencuda.api.editors import editor_files
 from gencuda.api.folders import claimed
 from gencuda.api.record import Record
 from gencuda.api.scheduling import schedule
+from gencuda.api.search_path import SearchPath
 from gencuda.api.summary import summary_text
 from gencuda.emit.embedding import embedding_files
 from gencuda.emit.ninja import Regeneration, ninja_text
@@ -32,7 +32,12 @@ from gencuda.toolchain.machine import Machine, Observations
 from gencuda.watch import Watcher
 
 
-def configure_project(
+def configure_project(layout: Layout, request: Request, report: Callable[[Notice], None]) -> Project:
+    with claimed(layout):
+        return configure_claimed(layout, request, None, report)
+
+
+def configure_claimed(
     layout: Layout, request: Request, recorded: Observations | None, report: Callable[[Notice], None]
 ) -> Project:
     """With `recorded`, the environment, tools and GPUs are replayed rather than looked at."""
@@ -43,40 +48,41 @@ def configure_project(
             reported.add(notice)
             report(notice)
 
-    with claimed(layout):
-        watcher = Watcher()
-        _watch_gencuda(watcher)
-        machine = Machine(watcher, recorded)
-        project = resolve_project(layout, request, machine, report_once)
-        graph, inputs = schedule(build_graph(project, layout), project, layout, machine, report_once)
-        regeneration = Regeneration(
-            header=Record(layout, request, machine.observations()).header(),
-            # By path, so that it works in any shell. Configured folders hold this command: it must keep working.
-            command=(sys.executable, PACKAGE_FOLDER, "regenerate"),
-            stamp=layout.from_work(layout.state("stamp")),
-            build_folder=layout.from_work(layout.build),
-        )
-        for embedding in (embedding for target in project.targets for embedding in target.embeddings):
-            inputs |= embedding_files(embedding, layout)
-        files: dict[str, str | bytes] = {
-            **inputs,
-            **project.support.files,
-            **editor_files(project, graph, layout, report_once),
-            layout.state("summary.json"): summary_text(project),
-            # Last, so that the previous graph stays whole if any other write fails.
-            layout.ninja_file: ninja_text(graph, regeneration),
-        }
-        os.makedirs(layout.state(""), exist_ok=True)
-        stamp.invalidate(layout)
-        _prepare_build_folder(layout, project, graph)
-        for path, text in files.items():
-            write_if_changed(path, text)
-            watcher.file(path)
-        _remove_dropped_products(layout, project, inputs)
-        names = [name for section in graph.sections for name in section.names]
-        saved = stamp.Saved(layout, watcher.snapshot(), names, _search_path(project, layout))
-        stamp.save(saved)
-        stamp.settle(saved)
+    watcher = Watcher()
+    _watch_gencuda(watcher)
+    machine = Machine(watcher, recorded)
+    project = resolve_project(layout, request, machine, report_once)
+    graph = build_graph(project, layout)
+    search = SearchPath.of(project, graph, layout)
+    graph, inputs = schedule(graph, project, layout, machine, report_once)
+    regeneration = Regeneration(
+        header=Record(layout, request, machine.observations()).header(),
+        # By path, so that it works in any shell. Configured folders hold this command: it must keep working.
+        command=(sys.executable, PACKAGE_FOLDER, "regenerate"),
+        stamp=layout.from_work(layout.state("stamp")),
+        build_folder=layout.from_work(layout.build),
+    )
+    for embedding in (embedding for target in project.targets for embedding in target.embeddings):
+        inputs |= embedding_files(embedding, layout)
+    files: dict[str, str | bytes] = {
+        **inputs,
+        **project.support.files,
+        **editor_files(project, graph, layout, report_once),
+        layout.state("summary.json"): summary_text(project),
+        # Last, so that the previous graph stays whole if any other write fails.
+        layout.ninja_file: ninja_text(graph, regeneration),
+    }
+    os.makedirs(layout.state(""), exist_ok=True)
+    stamp.invalidate(layout)
+    _prepare_build_folder(layout, project, graph)
+    for path, text in files.items():
+        write_if_changed(path, text)
+        watcher.file(path)
+    _remove_dropped_products(layout, project, inputs)
+    names = [name for section in graph.sections for name in section.names]
+    saved = stamp.Saved(layout, watcher.snapshot(), names, search)
+    stamp.save(saved)
+    stamp.settle(saved)
     return project
 
 
@@ -87,21 +93,6 @@ def _watch_gencuda(watcher: Watcher) -> None:
             folders[:] = [name for name in folders if name != "__pycache__"]
             for name in files:
                 watcher.file(os.path.join(folder, name), with_folder=False)
-
-
-def _search_path(project: Project, layout: Layout) -> SearchPath:
-    sources = [source for target in project.targets for source in target.sources]
-    settings = {id(source.settings): source.settings for source in sources}.values()
-    roots = {
-        root.value for item in settings for root in (*item.include_roots, *item.system_include_roots) if root.position
-    }
-
-    def ours(folders: set[str]) -> list[str]:
-        inside = (folder for folder in folders if f"{folder}/".startswith(f"{project.root}/"))
-        return sorted(folder for folder in inside if not f"{folder}/".startswith(f"{layout.build}/"))
-
-    generated = [path for target in project.targets if target.generator for path in target.artifacts]
-    return SearchPath(ours(roots), ours({source.path.rpartition("/")[0] for source in sources}), generated)
 
 
 def _prepare_build_folder(layout: Layout, project: Project, graph: Graph) -> None:
@@ -119,10 +110,9 @@ def _remove_dropped_products(layout: Layout, project: Project, written: Iterable
     """A library that is no longer built could still be loaded, and an old program still run."""
     paths = list(written)
     for target in project.targets:
-        paths += (*target.artifacts, target.symlink, *(copy.destination for copy in target.data))
-    products = sorted(path[len(layout.build) + 1 :] for path in paths if path)
-    with contextlib.suppress(FileNotFoundError, ValueError), open(layout.state("products.json")) as file:
-        for dropped in set(json.load(file)).difference(products):
-            with contextlib.suppress(FileNotFoundError, IsADirectoryError):
-                os.remove(os.path.join(layout.build, dropped))
+        paths += (*target.products, *(copy.destination for copy in target.data))
+    products = sorted(path[len(layout.build) + 1 :] for path in paths)
+    for dropped in set(layout.recall("products.json") or ()).difference(products):
+        with contextlib.suppress(FileNotFoundError, IsADirectoryError):
+            os.remove(os.path.join(layout.build, dropped))
     write_if_changed(layout.state("products.json"), json.dumps(products))

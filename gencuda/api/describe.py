@@ -21,7 +21,7 @@ def _brief(target: Target) -> Description:
         "type": target.type,
         "origin": str(target.position),
         "toolchain": target.toolchain.spec.name or "default",
-        "artifacts": [*filter(None, [target.symlink]), *target.artifacts],
+        "artifacts": list(target.products),
         "deps": list(target.deps),
         "test": bool(target.test),
         "install": bool(target.installation),

@@ -5,15 +5,14 @@ from __future__ import annotations
 import glob
 import os
 import shutil
-import subprocess
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from gencuda.api.ninja import find_ninja
+from gencuda.api.ninja import find_ninja, ninja_version
 from gencuda.arch import Arch
 from gencuda.errors import Error
 from gencuda.request import Request
-from gencuda.toolchain.gpus import Driver, ask_driver
+from gencuda.toolchain.gpus import DriverReport, ask_driver
 from gencuda.toolchain.machine import Machine
 from gencuda.toolchain.spec import Spec
 from gencuda.toolchain.toolchain import Toolchain
@@ -79,8 +78,7 @@ def _other_toolkits(machine: Machine, chosen: Toolkit | None) -> Iterator[Findin
 
 def _ninja() -> Iterator[Finding]:
     ninja, on_path = find_ninja(), shutil.which("ninja")
-    version = subprocess.run([ninja, "--version"], capture_output=True, text=True, check=False).stdout.strip()
-    yield Finding("ninja", "ok", f"{version} ({ninja})")
+    yield Finding("ninja", "ok", f"{ninja_version(ninja)} ({ninja})")
     if ninja != on_path:
         problem = f"{on_path} is older than 1.11" if on_path else "there is no ninja on PATH"
         yield Finding(
@@ -88,7 +86,7 @@ def _ninja() -> Iterator[Finding]:
         )
 
 
-def _driver(driver: Driver, toolkit: Toolkit | None) -> Iterator[Finding]:
+def _driver(driver: DriverReport, toolkit: Toolkit | None) -> Iterator[Finding]:
     if not driver.version:
         fix = "building needs none; install NVIDIA's driver to run here"
         yield Finding("driver", "warning", "no NVIDIA driver", fix)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from gencuda.api.record import is_ours
 from gencuda.errors import UsageError, shown_path
-from gencuda.layout import Layout
+from gencuda.layout import Layout, is_within
 from gencuda.manifest.document import NAMES, has_manifest
 
 
@@ -41,11 +41,7 @@ def _holding(descriptor: int) -> Iterator[None]:
 
 def _is_a_source_folder(layout: Layout) -> bool:
     """Globs skip a build folder, so taking one of the project's own would drop its sources without a word."""
-    if (
-        layout.work != layout.build
-        or not layout.build.startswith(f"{layout.source}/")
-        or os.path.isdir(layout.state(""))
-    ):
+    if layout.work != layout.build or not is_within(layout.build, layout.source) or os.path.isdir(layout.state("")):
         return False
     names = (name for folder, _, names in os.walk(layout.build) if "CMakeFiles" not in folder for name in names)
     return any(name.endswith((".cu", ".c", ".cc", ".cpp", ".cxx")) for name in names)
@@ -58,11 +54,7 @@ def _check(layout: Layout) -> None:
             hint="run gencuda in the project's folder, or start one with `gencuda init`",
         )
     build = shown_path(layout.build)
-    if (
-        has_manifest(layout.build)
-        or _is_a_source_folder(layout)
-        or f"{layout.source}/".startswith(os.path.join(layout.build, ""))
-    ):
+    if has_manifest(layout.build) or _is_a_source_folder(layout) or layout.is_built(layout.source):
         raise UsageError(f"{build} holds sources, so it cannot be the build folder", hint="pass another with -B")
     if os.path.lexists(layout.build) and not os.path.isdir(layout.build):
         raise UsageError(f"{build} is a file, so it cannot be the build folder", hint="pass another with -B")

@@ -10,10 +10,10 @@ from collections.abc import Iterable
 
 from gencuda.emit.templates import render
 from gencuda.errors import UsageError, shown_path
+from gencuda.extensions import HEADER_EXTENSIONS, LANGUAGE_BY_EXTENSION
 from gencuda.manifest.document import NAMES, has_manifest
 from gencuda.resolve.declarations import folder_name
 from gencuda.resolve.globs import Globs
-from gencuda.resolve.sources import HEADER_EXTENSIONS, LANGUAGE_BY_EXTENSION
 from gencuda.watch import Watcher
 
 _COMMENTS = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)

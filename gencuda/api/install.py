@@ -12,9 +12,9 @@ from gencuda.api.summary import Summary, TargetSummary
 from gencuda.device import elf
 from gencuda.emit.packages import cmake_texts, pkg_config_text
 from gencuda.errors import UsageError, shown_path
+from gencuda.extensions import HEADER_EXTENSIONS
 from gencuda.plans import Interface
 from gencuda.resolve.globs import Globs
-from gencuda.resolve.sources import HEADER_EXTENSIONS
 from gencuda.steps.files import Replacement, link_if_changed, write_if_changed
 from gencuda.watch import Watcher
 

@@ -14,18 +14,18 @@ from gencuda.layout import Layout
 from gencuda.versions import numbers
 
 
-def _is_new_enough(ninja: str) -> bool:
+def ninja_version(ninja: str) -> str:
+    """Empty if it cannot be run."""
     try:
-        answer = subprocess.run([ninja, "--version"], capture_output=True, text=True, check=False)
+        return subprocess.run([ninja, "--version"], capture_output=True, text=True, check=False).stdout.strip()
     except OSError:
-        return False
-    return numbers(answer.stdout) >= (1, 11)
+        return ""
 
 
 def find_ninja() -> str:
     """The one on PATH comes first: it is the one a bare `ninja` runs, and versions cannot share a log."""
     on_path = shutil.which("ninja")
-    if on_path and _is_new_enough(on_path):
+    if on_path and numbers(ninja_version(on_path)) >= (1, 11):
         return on_path
     try:
         import ninja

@@ -17,6 +17,8 @@ class Run(NamedTuple):
     output: str
     start: float
     end: float
+    dated_ns: int
+    """Ninja takes an input that is no newer than this to have been seen."""
 
     @property
     def seconds(self) -> float:
@@ -28,8 +30,8 @@ def read_log(build: str) -> list[Run]:
     with contextlib.suppress(OSError), open(os.path.join(build, ".ninja_log"), errors="surrogateescape") as log:
         for line in log:
             fields = line.split("\t")
-            if len(fields) == 5 and fields[0].isdecimal() and fields[1].isdecimal():
-                runs.append(Run(fields[3], int(fields[0]) / 1000, int(fields[1]) / 1000))
+            if len(fields) == 5 and all(field.isdecimal() for field in fields[:3]):
+                runs.append(Run(fields[3], int(fields[0]) / 1000, int(fields[1]) / 1000, int(fields[2])))
     return runs
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import marshal
 import os
@@ -19,6 +18,7 @@ from gencuda.toolchain.machine import Machine
 from gencuda.toolchain.plan import PROBE_OBJECT, PROBE_SOURCE, VERIFIED, Families, NotUnderstoodError, parse_plan
 from gencuda.toolchain.toolkit import Toolkit
 
+_CACHE = "plans/dry-runs.json"
 # These keep or time intermediates, start threads, or read files that no key covers.
 _UNVERIFIED_FLAGS = re.compile(
     r"--?(keep|save-temps|time|fdevice-time-trace|source-in-ptx|src-in-ptx|split-compile|options-file|optf|dryrun)\b"
@@ -42,10 +42,7 @@ def plan_compiles(
     for edge in graph.compiles:
         if edge.rule.name == "nvcc" and edge.rule.fingerprint in verified:
             commands.setdefault((edge.rule, edge.flags), edge)
-    cache_path = layout.state("plans/dry-runs.json")
-    cached: dict[str, str] = {}
-    with contextlib.suppress(OSError, ValueError), open(cache_path) as file:
-        cached = json.load(file)
+    cached: dict[str, str] = layout.recall(_CACHE) or {}
     surroundings = repr([graph.environment, machine.getenv("PATH")])
 
     def dry_run(edge: Edge) -> tuple[str, str]:
@@ -57,7 +54,7 @@ def plan_compiles(
         answers = list(pool.map(dry_run, commands.values()))
 
     plans: dict[tuple[Rule, Argv], StoredPlan] = {}
-    files: dict[str, str | bytes] = {cache_path: json.dumps(dict(answers))}
+    files: dict[str, str | bytes] = {layout.state(_CACHE): json.dumps(dict(answers))}
     reasons: set[str] = set()
     for (command, edge), (_, answer) in zip(commands.items(), answers, strict=True):
         argv = edge.argv()

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def regenerate(work: str, report: Callable[[Notice], None]) -> None:
     """What Ninja calls: replays the record, whatever the environment is now."""
-    _replay(_record_in(work), report)
+    _update(_record_in(work).layout, None, report)
 
 
 def _record_in(work: str) -> Record:
@@ -31,18 +31,29 @@ def _record_in(work: str) -> Record:
     return record
 
 
-def _replay(record: Record, report: Callable[[Notice], None]) -> None:
-    with claimed(record.layout):
-        if saved := stamp.current_snapshot(record.layout):
+def _merged(record: Record, request: Request) -> Record:
+    recorded = record.observations.environment
+    changed = {name: now for name in recorded if name != "PATH" and (now := os.environ.get(name))}
+    return record._replace(
+        request=record.request.updated(request),
+        observations=record.observations._replace(environment=recorded | changed),
+    )
+
+
+def _update(layout: Layout, request: Request | None, report: Callable[[Notice], None]) -> Project | None:
+    """Returns the project if it was configured in a new way."""
+    with claimed(layout):
+        record = read_record(layout.work)  # Under the claim, or this could undo a configure that it waited for.
+        wanted = _merged(record, request) if record and request is not None else record
+        if record and wanted == record and (saved := stamp.current_snapshot(layout)):
             stamp.settle(saved)
-            return
-    _configure(record.layout, record.request, record, report)
+            return None
+        from gencuda.api.configure import configure_claimed  # Most of gencuda's start-up time.
 
-
-def _configure(layout: Layout, request: Request, record: Record | None, report: Callable[[Notice], None]) -> Project:
-    from gencuda.api.configure import configure_project  # Most of gencuda's start-up time.
-
-    return configure_project(layout, request, record.observations if record else None, report)
+        if not wanted:
+            return configure_claimed(layout, request or Request(), None, report)
+        project = configure_claimed(layout, wanted.request, wanted.observations, report)
+        return project if wanted != record else None
 
 
 def open_layout(
@@ -51,19 +62,8 @@ def open_layout(
     """The recorded build with new flags and variables merged in, or a new one; and the project, if configured."""
     default = os.path.join(folder, "build")
     record = read_record(build_dir or (default if not is_ours(folder) and is_ours(default) else folder))
-    if not record:
-        layout = Layout.of(folder, build_dir)
-        return layout, _configure(layout, request, None, report)
-    recorded = record.observations.environment
-    changed = {name: now for name in recorded if name != "PATH" and (now := os.environ.get(name))}
-    merged = record._replace(
-        request=record.request.updated(request),
-        observations=record.observations._replace(environment=recorded | changed),
-    )
-    if merged != record:
-        return record.layout, _configure(record.layout, merged.request, merged, report)
-    _replay(record, report)
-    return record.layout, None
+    layout = record.layout if record else Layout.of(folder, build_dir)
+    return layout, _update(layout, request, report)
 
 
 def resolve_recorded(layout: Layout) -> Project:

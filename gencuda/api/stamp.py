@@ -11,7 +11,8 @@ import os
 import time
 from typing import NamedTuple
 
-from gencuda.api.arrivals import SearchPath, remove_outdated_objects
+from gencuda.api.arrivals import remove_outdated_outputs
+from gencuda.api.search_path import SearchPath
 from gencuda.layout import Layout
 from gencuda.steps.depfile import format_depfile, is_readable, make_alias
 from gencuda.steps.files import write_if_changed
@@ -34,10 +35,9 @@ def save(saved: Saved) -> None:
 def current_snapshot(layout: Layout) -> Saved | None:
     """The last configure's snapshot, if nothing that it saw has changed or moved."""
     try:
-        with open(layout.state("snapshot.json")) as file:
-            place, snapshot, names, search = json.load(file)
+        place, snapshot, names, search = layout.recall("snapshot.json")
         saved = Saved(Layout(*place), Snapshot(*snapshot), names, SearchPath(*search))
-    except (OSError, ValueError, TypeError):
+    except (ValueError, TypeError):
         return None
     return saved if saved.layout == layout and saved.snapshot.is_current() else None
 
@@ -54,7 +54,7 @@ def settle(saved: Saved) -> None:
     layout = saved.layout
     stamp = layout.state("stamp")
     scanned = time.time_ns()
-    searched, removed = remove_outdated_objects(layout, saved.search)
+    searched, removed = remove_outdated_outputs(layout, saved.search)
     watched = [path for path in sorted({*saved.snapshot.paths_to_watch(), *searched}) if _may_be_watched(layout, path)]
     horizon = time.time_ns() + _CLOCK_SLACK_NS
     dated = [path for path in watched if _time_of(path) <= horizon]
@@ -77,7 +77,7 @@ def _time_of(path: str) -> int:
 
 def _may_be_watched(layout: Layout, path: str) -> bool:
     """build.ninja depends on the stamp, and every build writes into the build folder."""
-    return path != layout.ninja_file and not (f"{path}/".startswith(f"{layout.build}/") and os.path.isdir(path))
+    return path != layout.ninja_file and not (layout.is_built(path) and os.path.isdir(path))
 
 
 def _write_depfile(saved: Saved, paths: list[str], ask_always: bool) -> bool:

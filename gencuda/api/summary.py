@@ -6,8 +6,9 @@ import json
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gencuda.errors import UsageError, suggest
-from gencuda.layout import Layout
+from gencuda.layout import Layout, is_within
 from gencuda.plans import Installation, Interface, Test
+from gencuda.target_names import TargetNames
 
 if TYPE_CHECKING:
     from gencuda.resolve.records import Project, Target
@@ -35,20 +36,9 @@ class Summary(NamedTuple):
     targets: list[TargetSummary]
 
     def find(self, name: str) -> TargetSummary:
-        """By label, or by a bare name that is local or unambiguous."""
-        label = name.removeprefix("//").removeprefix(":")
-        spellings = (label, f"{label}:{label.rpartition('/')[2]}")
-        namesakes = [target for target in self.targets if target.name == name]
-        for matches in (
-            [target for target in namesakes if target.is_local],
-            [target for target in self.targets if target.label in spellings],
-            namesakes,
-        ):
-            if len(matches) == 1:
-                return matches[0]
-        if namesakes:
-            hint = "name one of: " + ", ".join(target.label for target in namesakes)
-            raise UsageError(f"several targets are named '{name}'", hint=hint)
+        label = TargetNames((target.label, target.is_local) for target in self.targets).find(name)
+        if label:
+            return next(target for target in self.targets if target.label == label)
         known = {text for target in self.targets for text in (target.label, target.name)}
         raise UsageError(f"unknown target '{name}'", hint=suggest(name, known))
 
@@ -60,8 +50,8 @@ def _summarise(project: Project, target: Target) -> TargetSummary:
         name=target.name,
         type=target.type,
         is_local=target.folder == project.folder,
-        is_wanted=f"{target.folder}/".startswith(f"{project.folder}/"),
-        artifacts=[*filter(None, [target.symlink]), *target.artifacts],
+        is_wanted=is_within(target.folder, project.folder),
+        artifacts=list(target.products),
         runner=list(spec.runner) if spec.runs_here or spec.runner else None,
         test=target.test,
         installation=target.installation,

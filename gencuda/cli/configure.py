@@ -36,7 +36,7 @@ def configure(arguments: Namespace) -> int:
     from gencuda.api.configure import configure_project
 
     layout = Layout.of(arguments.folder, arguments.build_dir)
-    project = configure_project(layout, request_from(arguments), None, report)
+    project = configure_project(layout, request_from(arguments), report)
     print(*_describe(project), _line("Next", _next_command(layout)), sep="\n")
     return 0
 

@@ -1,4 +1,4 @@
-"""`gencuda describe` and `gencuda schema`."""
+"""`gencuda describe`."""
 
 from __future__ import annotations
 
@@ -13,12 +13,6 @@ from gencuda.api.refresh import resolve_recorded
 from gencuda.api.summary import read_summary
 from gencuda.cli.configure import open_build
 from gencuda.errors import shown_path
-from gencuda.manifest.schema import manifest_schema
-
-
-def schema(_: Namespace) -> int:
-    print(json.dumps(manifest_schema(), indent=1))
-    return 0
 
 
 def describe(arguments: Namespace) -> int:

@@ -135,14 +135,14 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("-o", dest="output", metavar="FILE", help="report.html in the build folder, by default")
     _add_configure_flags(sub)
 
-    sub = command("init", "setup.init", "start a project, or write a manifest for existing sources", "my-kernels")
+    sub = command("init", "init.init", "start a project, or write a manifest for existing sources", "my-kernels")
     sub.add_argument("folder", metavar="DIR", nargs="?", default=".", help="this folder, by default")
 
-    sub = command("doctor", "setup.doctor", "check this machine's toolkits, compiler, Ninja and GPUs", "--json")
+    sub = command("doctor", "doctor.doctor", "check this machine's toolkits, compiler, Ninja and GPUs", "--json")
     _add_compilers(sub.add_argument)
     _add_json(sub)
 
-    command("schema", "describe.schema", "print the manifest's JSON Schema, for editors", "> gencuda.schema.json")
+    command("schema", "schema.schema", "print the manifest's JSON Schema, for editors", "> gencuda.schema.json")
 
     # For build.ninja alone, so it has no help.
     commands.add_parser("regenerate").set_defaults(handler="configure.regenerate")

@@ -75,6 +75,13 @@ def _command(words: Iterable[str | Slot]) -> str:
     return " ".join(map(_word, words))
 
 
+def _script(rule: Rule) -> str:
+    commands = list(map(_command, (rule.dressed or rule.commands[0], *rule.commands[1:])))
+    if rule.last_only_if:
+        commands[-1] = f"if {_command(rule.last_only_if)}; then {commands[-1]}; fi"
+    return f"[ -e $out{SPARED_SUFFIX} ] && : >>$out || " * rule.may_be_spared + " && ".join(commands)
+
+
 def _environment(variables: dict[str, str | None]) -> str:
     unset = [name for name, value in variables.items() if value is None]
     exported = [f"{name}={value}" for name, value in variables.items() if value is not None]
@@ -96,12 +103,8 @@ class _Writer:
     def _rule_name(self, rule: Rule) -> str:
         if id(rule) not in self._rule_names:
             if rule not in self.rules:
-                first = rule.dressed or rule.commands[0]
-                command = " && ".join(map(_command, (first, *rule.commands[1:])))
-                if rule.may_be_spared:
-                    command = f"[ -e $out{SPARED_SUFFIX} ] && : >>$out || {command}"
                 responds = any(RESPONSE_FILE in words for words in rule.commands)
-                self.rules[rule] = _RuleText(self._fresh(rule.name), rule, command, responds)
+                self.rules[rule] = _RuleText(self._fresh(rule.name), rule, _script(rule), responds)
             self._rule_names[id(rule)] = self.rules[rule].name
         return self._rule_names[id(rule)]
 

@@ -16,10 +16,7 @@ class Step(NamedTuple):
     arch: str
     start: float
     end: float
-
-    @property
-    def seconds(self) -> float:
-        return self.end - self.start
+    seconds: float
 
 
 class SourceCost(NamedTuple):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Iterator
 
 from gencuda.errors import ManifestError, note
@@ -15,6 +14,7 @@ from gencuda.graph.records import FLAGS, INPUTS, OUTPUT, Argv, Command, Edge, Gr
 from gencuda.layout import Layout
 from gencuda.resolve.records import DriverStub, Generator, Project, Target
 from gencuda.steps import step
+from gencuda.target_names import TargetNames
 from gencuda.toolchain import spelling
 
 
@@ -36,7 +36,7 @@ def build_graph(project: Project, layout: Layout) -> Graph:
             edges.append(_generate(target, target.generator, paths))
             emptied[paths.folder(target.generator.out_dir)] = edges[-1]
         edges += _copies(target, paths, copied)
-        files = (*target.artifacts, *filter(None, [target.symlink]), *(copy.destination for copy in target.data))
+        files = (*target.products, *(copy.destination for copy in target.data))
         title = f"{target.label}: {target.type.replace('_', ' ')}"
         # To Ninja, a name that stands for nothing is always out of date.
         goals = paths.files(files) + target.deps or (paths.file(target.position.document.path),)
@@ -53,26 +53,21 @@ def build_graph(project: Project, layout: Layout) -> Graph:
 
 
 def _names(project: Project) -> dict[str, Argv]:
-    """Each target's label, and its bare name too where that is unambiguous or the target is local."""
-    counts = Counter(target.name for target in project.targets)
-    labels = {target.label for target in project.targets}
-    names = {}
-    for target in project.targets:
-        if target.name == "build.ninja":
-            raise ManifestError("'build.ninja' cannot be a target's name", target.position)
-        bare = target.name not in labels and (counts[target.name] == 1 or target.folder == project.folder)
-        names[target.label] = (target.label, *[target.name] * bare)
-    return names
+    if reserved := next((target for target in project.targets if target.name == "build.ninja"), None):
+        raise ManifestError("'build.ninja' cannot be a target's name", reserved.position)
+    names = TargetNames((target.label, target.folder == project.folder) for target in project.targets)
+    return {target.label: names.for_ninja(target.label) for target in project.targets}
 
 
 def _generate(target: Target, generator: Generator, paths: Paths) -> Edge:
     outputs = paths.files(target.artifacts)
     command: Command = (*step("generate"), FLAGS)
+    folders = map(paths.folder, (generator.folder, generator.out_dir))
     return Edge(
         Rule("generate", "GENERATE", (command,), may_keep_outputs=True),
         outputs,
         paths.files(generator.inputs),
-        (paths.folder(generator.folder), paths.folder(generator.out_dir), *outputs, "--", *generator.command),
+        (paths.layout.work, *folders, *outputs, "--", *generator.command),
         order_only=target.deps,
         pool=target.pool,
         position=target.position,

@@ -9,12 +9,15 @@ from gencuda.graph.records import DEPFILE, FLAGS, INPUTS, OUTPUT, Argv, Command,
 from gencuda.manifest.records import Texts
 from gencuda.resolve.records import Compile, Source, Target
 from gencuda.steps import step
+from gencuda.steps.depfile import NEEDS_MENDING
 from gencuda.toolchain import spelling
+from gencuda.toolchain.compilers import Tool
 from gencuda.toolchain.launchers import Launcher
 from gencuda.toolchain.toolchain import Toolchain
 
 _TAIL = ("-c", INPUTS, "-o", OUTPUT)
 _DEPFILE_FLAGS = ("-MD", "-MF", DEPFILE)  # Not -MMD, which drops headers found through -isystem.
+_MEND: Command = (*step("mend"), "gcc", OUTPUT)
 
 
 def nvcc_command(toolchain: Toolchain, nvcc: str, *arguments: str | Slot) -> Command:
@@ -33,7 +36,7 @@ def _rule(toolchain: Toolchain, language: str, form: str) -> Rule:
         return Rule(f"ptx_{form}", "PTXAS", (nvcc_command(toolchain, tool.path, *tail),), tool.fingerprint)
     if language == "cuda":
         tool = toolchain.require_toolkit().nvcc
-        mend: Command = (*step("depfile"), OUTPUT)
+        mend: Command = (*step("mend"), "nvcc", OUTPUT)
         commands = (nvcc_command(toolchain, tool.path, *_DEPFILE_FLAGS, *tail), mend)
         return Rule(name, "NVCC", commands, tool.fingerprint, has_depfile=True)
     if language == "nasm":
@@ -44,10 +47,21 @@ def _rule(toolchain: Toolchain, language: str, form: str) -> Rule:
             (*nasm, FLAGS, INPUTS, "-o", OUTPUT),
             (*nasm, FLAGS, "-w-all", "-M", "-MF", DEPFILE, "-MQ", OUTPUT, INPUTS),
         )
-        return Rule("nasm", "NASM", commands, tool.fingerprint, has_depfile=True)
+        return _host_rule("nasm", tool, *commands)
     tool = compilers.cxx if language == "cxx" else compilers.c
-    name = {"cxx": "cxx", "c": "cc", "asm": "asm"}[language]
-    return Rule(name, name.upper(), ((tool.path, FLAGS, *_DEPFILE_FLAGS, *_TAIL),), tool.fingerprint, has_depfile=True)
+    command: Command = (tool.path, FLAGS, *_DEPFILE_FLAGS, *_TAIL)
+    if language == "asm" and compilers.assembles_with_gas:
+        # Only the assembler knows what .include and .incbin read.
+        listed = Slot("out", suffix=".as.d")
+        commands = ((*command, "-Xassembler", "--MD", "-Xassembler", listed), (*_MEND, listed))
+        return Rule("asm", "ASM", commands, tool.fingerprint, has_depfile=True)
+    return _host_rule("cc" if language == "c" else language, tool, command)
+
+
+def _host_rule(name: str, tool: Tool, *commands: Command) -> Rule:
+    """Few depfiles need mending, and grep starts ten times as fast as Python."""
+    test: Command = ("grep", "-Eqs", NEEDS_MENDING, DEPFILE)
+    return Rule(name, name.upper(), (*commands, _MEND), tool.fingerprint, has_depfile=True, last_only_if=test)
 
 
 def _values(texts: Texts) -> list[str]:

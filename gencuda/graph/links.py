@@ -58,7 +58,7 @@ def _archive(target: Target, objects: Argv) -> Edge:
 
 def toolkit_library_flags(toolkit: Toolkit, paths: Paths) -> list[str]:
     """nvcc from NVIDIA's wheels would not find cudadevrt by itself."""
-    return [f"-L{paths.folder(folder)}" for folder in toolkit.library_folders if not folder.endswith("/stubs")]
+    return [f"-L{paths.folder(folder)}" for folder in toolkit.library_folders]
 
 
 def _device_link(target: Target, link: DeviceLink, paths: Paths, lto_nvcc: str) -> Edge:

@@ -38,6 +38,8 @@ class Rule(NamedTuple):
     """An output whose time did not change stops the rebuild there."""
     dressed: Command = ()
     """The first command with any launcher and colours, which stay out of compile_commands.json."""
+    last_only_if: Command = ()
+    """The last command is skipped unless this one succeeds."""
     may_be_spared: bool = False
     """An earlier edge may do the work instead, and say so in a file beside the output."""
 

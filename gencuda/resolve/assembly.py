@@ -17,12 +17,13 @@ from gencuda.resolve.artifacts import (
     output_name,
 )
 from gencuda.resolve.device_files import DevicePlanner
+from gencuda.resolve.groups import Group, find_files, find_groups, first_cuda_source
 from gencuda.resolve.layers import Layer
 from gencuda.resolve.merge import last, merge, unique
 from gencuda.resolve.outlines import Need, Outline
 from gencuda.resolve.profiles import default_layer, sanitizer_layers
 from gencuda.resolve.records import Embedding, Source
-from gencuda.resolve.sources import Group, compile_group, find_files, find_groups, first_cuda_source
+from gencuda.resolve.sources import compile_group
 from gencuda.resolve.units import Unit, absorbed, dependencies_first
 
 _STUBS_LAYER = Layer(defines={"GENCUDA_STUBS": Text("GENCUDA_STUBS=1")})
@@ -36,7 +37,7 @@ def resolve_unit(outline: Outline, units: Mapping[str, Unit]) -> Unit:
     public_deps = unique(unit for unit, kind in needs if kind == "public")
     # A generated target's private dependencies serve its command only.
     deps = public_deps if outline.type == "generated" else unique(unit for unit, _ in needs)
-    visible = dependencies_first(deps, {"": "public_deps"})
+    visible = _exposed_by(deps)
     from_deps = [layer for unit in visible for layer in unit.public_layers]
     own, public = outline.own_layers()
     # A manifest that is one target is at once the target, above its dependencies, and the top level, below profiles.
@@ -44,6 +45,8 @@ def resolve_unit(outline: Outline, units: Mapping[str, Unit]) -> Unit:
     specific = [*from_deps, *own, *outline.profile] if whole else [*outline.profile, *from_deps, *own]
     context, spec = outline.scope.context, outline.scope.toolchain.spec
     has_stubs = outline.is_stubbed or any(units[need.declaration.label].has_stubs for need in outline.needs)
+    # Leaving out those with nothing to pass on keeps a long chain of public dependencies linear.
+    passes_on = outline.type == "generated" or any(layer != Layer(layer.languages) for layer in public)
     if has_stubs:
         public.append(_STUBS_LAYER)
         specific.append(_STUBS_LAYER)
@@ -51,6 +54,7 @@ def resolve_unit(outline: Outline, units: Mapping[str, Unit]) -> Unit:
     layers = [default_layer(context.profile, spec), *outline.inherited, *specific, *sanitizers]
 
     unit = Unit(outline, deps, public_deps, visible, layers, own, public, has_stubs=has_stubs)
+    unit.exposed = _exposed_by(public_deps) + [unit] * passes_on
     if outline.type == "generated":
         public.append(Layer(include_roots=(Text(generated_folder(outline), outline.declaration.position),)))
         unit.artifacts = generated_outputs(outline)
@@ -62,6 +66,10 @@ def resolve_unit(outline: Outline, units: Mapping[str, Unit]) -> Unit:
         unit.embeddings = tuple(_embeddings(outline, units))
         unit.sources, unit.artifacts, unit.symlink = name_artifacts(outline, _sources(unit))
     return unit
+
+
+def _exposed_by(deps: list[Unit]) -> list[Unit]:
+    return unique(unit for dep in reversed(deps) for unit in dep.exposed)
 
 
 def _plan_device_files(unit: Unit) -> None:

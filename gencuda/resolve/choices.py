@@ -8,12 +8,12 @@ from gencuda.errors import ManifestError, Notice, Text, UsageError, suggest
 from gencuda.manifest import values
 from gencuda.manifest.records import Block, Texts
 from gencuda.request import PIPELINES
+from gencuda.resolve.arches import ArchRequest
 from gencuda.resolve.conditions import blocks_holding
 from gencuda.resolve.merge import last, unique
 from gencuda.resolve.profiles import BUILT_IN_PROFILES
 from gencuda.resolve.records import Target
 from gencuda.resolve.scope import Scope
-from gencuda.resolve.sources import ArchRequest
 from gencuda.resolve.subprojects import Subproject
 from gencuda.toolchain.launchers import Launcher, find_launcher
 

@@ -16,6 +16,7 @@ from gencuda.resolve.context import Context
 from gencuda.resolve.scope import Scope
 from gencuda.resolve.subprojects import Subproject
 from gencuda.resolve.toolchains import scope_for
+from gencuda.target_names import TargetNames
 
 _NOT_IN_A_NAME = re.compile(r"[^\w .+=@-]|^[ .@-]| $")
 
@@ -98,12 +99,10 @@ class Declarations:
         return declaration
 
     def find_by_any_name(self, folder: str, name: str) -> Declaration:
-        """For the command line: also by Ninja's name for it, or by a bare name that is unambiguous."""
-        namesakes = [other for other in self.by_label.values() if other.name == name]
-        if (only := self.by_label.get(name) or (len(namesakes) == 1 and namesakes[0])) and not any(
-            other.subproject.folder == folder for other in namesakes
-        ):
-            name = f"//{self._context.from_root(only.subproject.folder)}:{only.name}"
+        """As the command line names it, or else as a manifest would."""
+        names = TargetNames((label, other.subproject.folder == folder) for label, other in self.by_label.items())
+        if label := names.find(name):
+            name = f"//{label}" if ":" in label else f"//:{label}"
         return self.find(folder, Text(name))
 
     def _unknown(self, folder: str, label: Text, place: str, name: str) -> ManifestError:

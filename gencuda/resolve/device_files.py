@@ -71,7 +71,7 @@ class DevicePlanner:
     def _read(self, source: Source) -> Unit | None:
         """None for a file that the build generates."""
         context = self._outline.scope.context
-        if source.path.startswith(context.layout.build + "/"):
+        if context.layout.is_built(source.path):
             return None
         context.machine.watcher.file(source.path)
         try:

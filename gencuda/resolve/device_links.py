@@ -9,13 +9,18 @@ from gencuda.device.contents import read_file
 from gencuda.device.fatbin import device_code
 from gencuda.errors import ManifestError, Position, UsageError, note, shown_path
 from gencuda.resolve.artifacts import object_folder
-from gencuda.resolve.merge import merged_flags, unique
+from gencuda.resolve.merge import DEVICE_DEBUG_FLAGS, merged_flags, unique
 from gencuda.resolve.records import DeviceLink
 from gencuda.resolve.units import Unit
 from gencuda.toolchain.libraries import Library
 
-_DEBUG_FLAGS = ("-G", "--device-debug", "-lineinfo", "--generate-line-info")
-_SHARED_FLAGS = (*_DEBUG_FLAGS, "-allow-unsupported-compiler", "--allow-unsupported-compiler")
+_SHARED_FLAGS = (
+    *DEVICE_DEBUG_FLAGS,
+    "-lineinfo",
+    "--generate-line-info",
+    "-allow-unsupported-compiler",
+    "--allow-unsupported-compiler",
+)
 
 
 def plan_device_link(unit: Unit, parts: Sequence[Unit], libraries: Sequence[Library]) -> DeviceLink | None:
@@ -40,7 +45,7 @@ def plan_device_link(unit: Unit, parts: Sequence[Unit], libraries: Sequence[Libr
     # Under LTO the device link is where code is generated, so it needs these as much as a compile does.
     shared = {flag.value: flag for flag in merged_flags(unit.layers, "cuda") if flag.value in _SHARED_FLAGS}
     lto = any(source.settings.lto for source in sources)
-    kept = [flag for flag in shared.values() if not (lto and flag.value in _DEBUG_FLAGS[:2])]
+    kept = [flag for flag in shared.values() if not (lto and flag.value in DEVICE_DEBUG_FLAGS)]
     return DeviceLink(
         inputs=(*(source.object for source in sources), *prebuilt),
         object=f"{object_folder(unit.outline)}/device-link.o",

@@ -6,9 +6,10 @@ import os
 from typing import NamedTuple
 
 from gencuda.resolve.layers import Layer
-from gencuda.resolve.links import Closure, external_libraries, runtime_kind, runtime_libraries
+from gencuda.resolve.libraries import external_libraries
 from gencuda.resolve.merge import merged_flags
-from gencuda.resolve.units import Unit, dependencies_first
+from gencuda.resolve.runtimes import runtime_kind, runtime_libraries
+from gencuda.resolve.units import Closure, Unit, dependencies_first
 from gencuda.toolchain.libraries import Library
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from gencuda.errors import ManifestError, Text, shown_path, suggest
+from gencuda.layout import is_within
 from gencuda.watch import Watcher
 
 _MAX_PARTS = 200
@@ -27,8 +28,8 @@ class Globs:
     def _split(self, folder: str, pattern: str) -> tuple[str, list[str]]:
         """The folder that a pattern starts from, taken literally, and the parts that follow."""
         for base in (folder, self._root):
-            if pattern == base or pattern.startswith(base + "/"):
-                folder, pattern = base, "." + pattern[len(base) :]
+            if is_within(pattern, base):
+                folder, pattern = base, "./" + pattern[len(base) :]
                 break
         pattern = os.path.normpath(pattern.replace("\\", "/"))
         parts = [part for part in pattern.split("/") if part not in ("", ".")]
@@ -130,7 +131,7 @@ class Globs:
                     else:
                         pending.append((path, os.path.join(real, name)))
         for link in sorted(links):
-            if not os.path.join(os.path.realpath(base), "").startswith(os.path.join(os.path.realpath(link), "")):
+            if not is_within(os.path.realpath(base), os.path.realpath(link)):
                 yield from self._descend(link, seen)
 
     def matcher(self, folder: str, patterns: Sequence[str]) -> Callable[[str], bool]:

@@ -6,12 +6,12 @@ import os
 from collections.abc import Mapping, Sequence
 
 from gencuda.errors import Notice
+from gencuda.layout import is_within
 from gencuda.plans import Installation, Interface
 from gencuda.resolve.exports import Usage, usage_of
-from gencuda.resolve.links import Closure
 from gencuda.resolve.merge import last, merged_defines, merged_flags, unique
 from gencuda.resolve.records import Target
-from gencuda.resolve.units import Unit, dependencies_first
+from gencuda.resolve.units import Closure, Unit, dependencies_first
 from gencuda.toolchain.libraries import Library
 
 _LIBRARY_TYPES = ("static_library", "shared_library", "headers")
@@ -62,7 +62,7 @@ def resolve_installation(unit: Unit, units: Mapping[str, Unit], targets: Mapping
 
 def _is_ours(unit: Unit, path: str) -> bool:
     context = unit.outline.scope.context
-    return f"{path}/".startswith((f"{context.root}/", f"{context.layout.build}/")) and "/site-packages/" not in path
+    return (is_within(path, context.root) or context.layout.is_built(path)) and "/site-packages/" not in path
 
 
 def _interface(unit: Unit, usage: Usage, roots: Sequence[str], target: Target) -> Interface:

@@ -3,40 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from gencuda.errors import ManifestError, Notice, Text, note
 from gencuda.manifest.records import LINKED_TYPES
 from gencuda.resolve.artifacts import output_folder
 from gencuda.resolve.device_links import plan_device_link
+from gencuda.resolve.libraries import external_libraries
 from gencuda.resolve.merge import last, merged_flags, unique
-from gencuda.resolve.records import DeviceLink, Link
-from gencuda.resolve.units import Unit, absorbed, dependencies_first
-from gencuda.toolchain.libraries import Library, search
+from gencuda.resolve.records import Link
+from gencuda.resolve.runtimes import runtime_kind, runtime_libraries
+from gencuda.resolve.units import Closure, Unit, absorbed
+from gencuda.toolchain.libraries import Library
 
 INSTALLED_RUN_PATH = "$ORIGIN/../lib"
-
-
-class Closure(NamedTuple):
-    """What linking against some targets brings onto the line, each before what it needs."""
-
-    libraries: list[Unit]
-    static_parts: list[Unit]
-    """The archives and objects, whose code and private libraries end up in the result."""
-
-    @staticmethod
-    def of(deps: list[Unit]) -> Closure:
-        order = dependencies_first(deps, {"": "deps", "shared_library": "public_deps"})[::-1]
-        return Closure(
-            [unit for unit in order if unit.type in ("static_library", "shared_library")],
-            [unit for unit in order if unit.type in ("static_library", "objects")],
-        )
-
-    @property
-    def shared_libraries(self) -> list[Unit]:
-        return [unit for unit in self.libraries if unit.type == "shared_library"]
 
 
 class Linker:
@@ -92,7 +72,7 @@ class Linker:
         here = os.path.dirname(unit.artifacts[0])
         nearby = [f"$ORIGIN/{os.path.relpath(os.path.dirname(dep.artifacts[0]), here)}" for dep in shared]
         installed = [INSTALLED_RUN_PATH] * bool(shared) + [path for item in libraries for path in item.run_paths]
-        flags = link_flags(unit, closure.static_parts)
+        flags = _link_flags(unit, closure.static_parts)
         strip = last(layer.strip for layer in unit.layers)
         return Link(
             objects=_with_relocatable(objects, parts),
@@ -156,7 +136,7 @@ def _check_one_platform(unit: Unit, parts: Sequence[Unit]) -> None:
         )
 
 
-def link_flags(unit: Unit, static_parts: Sequence[Unit]) -> list[Text]:
+def _link_flags(unit: Unit, static_parts: Sequence[Unit]) -> list[Text]:
     """The target's own, and the public ones of every archive in it, however deep."""
     own = {id(layer) for layer in unit.layers}
     extra = [layer for part in static_parts for layer in part.public_layers if id(layer) not in own]
@@ -166,61 +146,3 @@ def link_flags(unit: Unit, static_parts: Sequence[Unit]) -> list[Text]:
 def _named_files(root: str, flags: Sequence[str]) -> list[str]:
     paths = (flag[flag.index(root + "/") :] for flag in flags if root + "/" in flag)
     return [found for path in paths if os.path.isfile(found := path if os.path.isfile(path) else path.split(",")[0])]
-
-
-def external_libraries(parts: Sequence[Unit]) -> tuple[list[Library], list[str]]:
-    """Each library where it is needed last, and the folders to search."""
-    folders = unique(folder for part in parts for folder in _library_folders(part))
-    ordered: dict[tuple[Library, int], None] = {}
-    for part in parts:
-        for layer in reversed(part.layers):
-            # A library repeated within one list is meant: that is how archives that need each other link.
-            repeats: Counter[Library] = Counter()
-            for entry in layer.libs:
-                library = (
-                    entry
-                    if isinstance(entry, Library)
-                    else _by_name(part, entry.value, [*_library_folders(part), *folders])
-                )
-                repeats[library] += 1
-                ordered.pop((library, repeats[library]), None)
-                ordered[library, repeats[library]] = None
-    return [library for library, _ in ordered], folders
-
-
-def _library_folders(unit: Unit) -> list[str]:
-    return [folder for layer in reversed(unit.layers) for folder in layer.lib_dirs]
-
-
-def _by_name(unit: Unit, name: str, folders: list[str]) -> Library:
-    found = search(unit.outline.scope.context.machine.watcher, name, folders)
-    return found or Library(arguments=(f"-l{name}",))
-
-
-def runtime_kind(unit: Unit, parts: Sequence[Unit], device_link: DeviceLink | None) -> str:
-    """One runtime for the whole link: the target's own choice, else what its parts ask for."""
-    users = [part for part in parts if part.uses_cuda] or [unit] * bool(device_link)
-    if not users:
-        return "none"
-    if own := last(layer.cudart for layer in unit.own_layers):
-        return own.value
-    inherited = last(layer.cudart for layer in unit.layers)
-    asked = [last(layer.cudart for layer in part.layers) for part in users]
-    chosen = {text.value: text for text in asked if text and text.value != "none" and text != inherited}
-    if len(chosen) > 1:
-        raise ManifestError(
-            f"'{unit.label}' would link both a static and a shared CUDA runtime",
-            chosen["static"].position,
-            f"choose one with `cudart` on '{unit.label}'",
-            [note("the shared one is asked for here", chosen["shared"].position)],
-        )
-    if chosen or all(text and text.value == "none" for text in asked):
-        return next(iter(chosen), "none")
-    return inherited.value if inherited else "static"
-
-
-def runtime_libraries(unit: Unit, kind: str, device_linked: bool) -> list[Library]:
-    if kind == "none" and not device_linked:
-        return []
-    cuda = unit.outline.scope.toolchain.cuda_libraries
-    return [*([cuda.find(Text("cudadevrt"))[0]] if device_linked else []), *cuda.runtime(kind)]

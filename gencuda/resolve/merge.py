@@ -14,6 +14,7 @@ from gencuda.resolve.records import Compile
 
 T = TypeVar("T")
 
+DEVICE_DEBUG_FLAGS = ("-G", "--device-debug")
 _CUDA_FLAG_KINDS = ("host", "cuda", "ptxas")
 
 
@@ -76,7 +77,7 @@ def merge(all_layers: Sequence[Layer], language: str, code: DeviceCode) -> Compi
         code=code,
         rdc=rdc,
         # nvcc refuses LTO under -G; plain separable compilation links the same program.
-        lto=lto and not any(flag.value in ("-G", "--device-debug") for flag in flags["cuda"]),
+        lto=lto and not any(flag.value in DEVICE_DEBUG_FLAGS for flag in flags["cuda"]),
     )
 
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from gencuda.errors import ManifestError, Text, note
 from gencuda.manifest import values
 from gencuda.manifest.records import DEVICE_TYPES, LINKED_TYPES, TARGET_TYPES, Block
+from gencuda.resolve.arches import ArchRequest
 from gencuda.resolve.conditions import Active, active_blocks
 from gencuda.resolve.declarations import Declaration, Declarations
 from gencuda.resolve.layers import Layer, evaluate, layers_of
 from gencuda.resolve.merge import last
 from gencuda.resolve.scope import REFERENCE, Scope
-from gencuda.resolve.sources import ArchRequest
 from gencuda.resolve.toolchains import choose_toolchain
 
 _COMPILED_TYPES = (*LINKED_TYPES, "static_library", "objects")

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from gencuda.errors import ManifestError, Notice, UsageError
-from gencuda.layout import Layout
+from gencuda.layout import Layout, is_within
 from gencuda.request import Request
 from gencuda.resolve.assembly import resolve_unit
 from gencuda.resolve.choices import choose_arches, choose_launcher, choose_pipeline, choose_pools, choose_profile
 from gencuda.resolve.conditions import ALL_LANGUAGES
 from gencuda.resolve.context import Context
+from gencuda.resolve.data import resolve_data
 from gencuda.resolve.declarations import Declaration, Declarations, folder_name
 from gencuda.resolve.exports import libraries_to_link
-from gencuda.resolve.extras import resolve_data, resolve_generator, resolve_test
+from gencuda.resolve.generators import resolve_generator
 from gencuda.resolve.installations import resolve_installation
 from gencuda.resolve.links import Linker
 from gencuda.resolve.merge import last, unique
@@ -22,6 +23,7 @@ from gencuda.resolve.records import Project, Target
 from gencuda.resolve.scope import Scope
 from gencuda.resolve.subprojects import Loader, Subproject
 from gencuda.resolve.support import collect_support
+from gencuda.resolve.testing import resolve_test
 from gencuda.resolve.toolchains import scope_for
 from gencuda.resolve.units import Unit
 from gencuda.toolchain.libraries import Library
@@ -112,7 +114,7 @@ def _wanted(declarations: Declarations, subprojects: list[Subproject], folder: s
     wanted = [
         declaration
         for declaration in declarations.by_label.values()
-        if f"{declaration.subproject.folder}/".startswith(f"{folder}/") and not declaration.disabled_at
+        if is_within(declaration.subproject.folder, folder) and not declaration.disabled_at
     ]
     if not wanted:
         manifest = next(subproject.manifest for subproject in subprojects if subproject.folder == folder)

@@ -126,6 +126,11 @@ class Target(NamedTuple):
     installation: Installation | None
 
     @property
+    def products(self) -> tuple[str, ...]:
+        """The name to use comes first."""
+        return (self.symlink, *self.artifacts) if self.symlink else self.artifacts
+
+    @property
     def has_device_code(self) -> bool:
         return bool(self.device_files) or any(source.settings.language == "cuda" for source in self.sources)
 

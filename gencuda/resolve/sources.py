@@ -1,147 +1,23 @@
-"""Finds a target's sources, and gives each its settings and its object file."""
+"""Gives each file of a group its settings and its object file."""
 
 from __future__ import annotations
 
 import functools
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from gencuda.arch import DeviceCode
 from gencuda.errors import ManifestError, Position, Text
-from gencuda.manifest import values
-from gencuda.manifest.records import LANGUAGES, Block, Texts
-from gencuda.resolve.conditions import active_blocks, blocks_holding, variants
-from gencuda.resolve.layers import Layer, evaluate
-from gencuda.resolve.merge import last, merge
+from gencuda.extensions import HEADER_EXTENSIONS
+from gencuda.layout import is_within
+from gencuda.resolve.groups import Group
+from gencuda.resolve.layers import Layer
+from gencuda.resolve.merge import merge
 from gencuda.resolve.records import Compile, Source
 from gencuda.resolve.scope import Scope
-from gencuda.toolchain.arches import Selection, words
 
-MAX_SOURCES = 1_000_000
-
-HEADER_EXTENSIONS = frozenset(".h .hh .hpp .hxx .h++ .cuh .inc .inl .ipp .tpp .tcc .def".split())  # noqa: SIM905
-LANGUAGE_BY_EXTENSION = {
-    ".cu": "cuda",
-    **dict.fromkeys((".cpp", ".cc", ".cxx", ".c++", ".C"), "cxx"),
-    ".c": "c",
-    **dict.fromkeys((".s", ".S"), "asm"),
-    ".asm": "nasm",
-}
 _NOT_IN_AN_OBJECT_PATH = re.compile(r"[^\w ./+=@-]")
-
-
-class ArchRequest(NamedTuple):
-    """`arches` and `ptx` as they stand at some level."""
-
-    arches: Texts
-    ptx: Texts
-
-    def narrowed(self, scope: Scope, block: Block) -> ArchRequest:
-        request = self
-        for part in blocks_holding(scope, block, "arches", "ptx"):
-            arches, ptx = scope.texts(part.arches), scope.texts(part.ptx)
-            if arches and not ptx:
-                # A list made for other arches could break these: compute_80 cannot hold a wgmma kernel.
-                ptx = tuple(word for word in words(request.ptx) if word.value == "none")
-                request = ArchRequest(arches, ptx)
-            else:
-                request = ArchRequest(arches or request.arches, ptx or request.ptx)
-        return request
-
-    def select(self, scope: Scope) -> Selection:
-        return scope.toolchain.select_arches(self.arches, self.ptx)
-
-    def applied_to(self, scope: Scope) -> Scope:
-        return scope._replace(device_code=lambda: self.select(scope).code)
-
-
-class Group(NamedTuple):
-    """Files that share their settings. A target's plain entries are a group without layers."""
-
-    scope: Scope
-    files: dict[str, Text]
-    """By path, the entry that named it."""
-    arches: ArchRequest
-    layers: Sequence[Layer] = ()
-    language: str | None = None
-    subfolder: str = ""
-    takes_device_code: bool = False
-    """Whether .ptx and .cubin files count as CUDA sources."""
-
-    def language_of(self, path: str) -> str | None:
-        extension = path[path.rfind(".") :]
-        if extension.lower() in HEADER_EXTENSIONS:
-            return None
-        if self.takes_device_code and extension in (".ptx", ".cubin"):
-            return "cuda"
-        return self.language or LANGUAGE_BY_EXTENSION.get(extension) or LANGUAGE_BY_EXTENSION.get(extension.lower())
-
-
-class _LeftOut(NamedTuple):
-    is_excluded: Callable[[str], bool]
-    stubs: Collection[str]
-    """A glob that also matches these does not bring them into a real build."""
-
-
-def find_groups(scope: Scope, blocks: Sequence[Block], arches: ArchRequest, stubs: Collection[str]) -> list[Group]:
-    plain: dict[str, Text] = {}
-    groups: list[Group] = []
-    for block in blocks:
-        matches = scope.context.globs.matcher(scope.folder, [text.value for text in scope.texts(block.exclude)])
-        left_out = _LeftOut(matches, stubs)
-        for entry in block.sources:
-            if isinstance(entry, Block):
-                groups += _groups(scope, entry, arches, left_out)
-        entries = tuple(entry for entry in block.sources if isinstance(entry, Text))
-        for path, entry in find_files(scope, entries, left_out):
-            plain.setdefault(path, entry)
-    for group in groups:
-        for path in group.files:
-            plain.pop(path, None)
-    return [Group(scope, plain, arches), *groups]
-
-
-def find_files(scope: Scope, entries: Texts, left_out: _LeftOut | None = None) -> Iterator[tuple[str, Text]]:
-    context, count = scope.context, 0
-    for entry in scope.texts(entries):
-        paths = context.globs.files(scope.folder, entry, "source")
-        if left_out:
-            unwanted = left_out.stubs if left_out.stubs and context.globs.is_pattern(scope.folder, entry.value) else ()
-            paths = [path for path in paths if path not in unwanted and not left_out.is_excluded(path)]
-        count += len(paths)
-        context.source_count += len(paths)
-        # Judged on a matrix's first combination, rather than after making them all.
-        if max(count * scope.copies, context.source_count) > MAX_SOURCES:
-            raise ManifestError("this makes more than a million sources", entry.position)
-        yield from ((path, entry) for path in paths)
-
-
-def _groups(outer: Scope, block: Block, arches: ArchRequest, left_out: _LeftOut) -> Iterator[Group]:
-    if not block.find({"files"}):
-        raise ManifestError("a source group needs 'files'", block.position)
-    for scope in variants(outer, block):
-        own_arches = arches.narrowed(scope, block)
-        scope = own_arches.applied_to(scope)
-        active = active_blocks(scope, block)
-        language = last(part.block.language for part in active)
-        yield Group(
-            scope,
-            dict(find_files(scope, tuple(entry for part in active for entry in part.block.files), left_out)),
-            own_arches,
-            [layer for part in active for layer in evaluate(scope, part)],
-            values.choice(scope.text(language), LANGUAGES, "language") if language else None,
-            "".join(
-                f"{key}={value.replace('/', '%')}/" for key, value in scope.matrix.items() if key not in outer.matrix
-            ),
-        )
-
-
-def first_cuda_source(groups: Sequence[Group]) -> Text | None:
-    return next(
-        (entry for group in groups for path, entry in group.files.items() if group.language_of(path) == "cuda"), None
-    )
 
 
 def compile_group(group: Group, layers: Sequence[Layer], object_folder: str) -> Iterator[Source]:
@@ -194,9 +70,9 @@ def _check_may_be_ignored(scope: Scope, path: str, entry: Text) -> None:
 
 
 def _object_name(scope: Scope, path: str) -> str:
-    if path.startswith(scope.context.layout.build + "/"):
+    if scope.context.layout.is_built(path):
         return "__build" + path[len(scope.context.layout.build) :]
-    if path.startswith(scope.folder + "/"):
+    if is_within(path, scope.folder):
         return path[len(scope.folder) + 1 :]
     return "/".join("__" if part == ".." else part for part in os.path.relpath(path, scope.folder).split("/"))
 

@@ -16,6 +16,8 @@ from gencuda.resolve.context import Context
 from gencuda.resolve.scope import Scope
 from gencuda.watch import Watcher
 
+_CHECKOUT_MARKS = (".git", ".hg", ".jj", ".svn")
+
 
 class Subproject(NamedTuple):
     folder: str
@@ -40,9 +42,11 @@ class Loader:
         manifest = self._manifest(folder)
         if not manifest:
             raise UsageError(f"there is no {NAMES[0]} in {folder}", hint="run gencuda in the project's folder")
+        in_checkout = False
         for above in _folders_above(folder):
-            # Without watching the folder itself: one such as /tmp changes all the time.
-            if any(self._watcher.file(f"{above}/{name}", with_folder=False) for name in NAMES):
+            # Outside the checkout the folder itself is not watched: one such as /tmp changes all the time.
+            in_checkout = in_checkout or any(os.path.exists(f"{above}/{name}") for name in _CHECKOUT_MARKS)
+            if any(self._watcher.file(f"{above}/{name}", with_folder=in_checkout) for name in NAMES):
                 root = self._manifest(above)
                 if root and root.find({"subprojects"}):
                     context = context_at(above)

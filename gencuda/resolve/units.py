@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gencuda.resolve.layers import Layer
 from gencuda.resolve.outlines import Outline
@@ -17,7 +18,7 @@ class Unit:
     """Those that it compiles and links against."""
     public_deps: list[Unit]
     visible: list[Unit]
-    """Those whose public settings reach it, each after its own dependencies."""
+    """Those that have public settings which reach it, each after its own dependencies."""
     layers: list[Layer]
     own_layers: list[Layer]
     public_layers: list[Layer]
@@ -26,6 +27,8 @@ class Unit:
     symlink: str = ""
     device_files: tuple[DeviceFile, ...] = ()
     embeddings: tuple[Embedding, ...] = ()
+    exposed: Sequence[Unit] = ()
+    """What it makes visible to its users."""
     has_stubs: bool = False
     """It is built from stubs, or depends on a target that is."""
 
@@ -71,3 +74,23 @@ def absorbed(deps: list[Unit]) -> list[Unit]:
     """The `objects` and `generated` targets whose files become part of a target with these dependencies."""
     found = dependencies_first(deps, {"objects": "deps", "headers": "deps"})
     return [unit for unit in reversed(found) if unit.type in ("objects", "generated")]
+
+
+class Closure(NamedTuple):
+    """What linking against some targets brings onto the line, each before what it needs."""
+
+    libraries: list[Unit]
+    static_parts: list[Unit]
+    """The archives and objects, whose code and private libraries end up in the result."""
+
+    @staticmethod
+    def of(deps: list[Unit]) -> Closure:
+        order = dependencies_first(deps, {"": "deps", "shared_library": "public_deps"})[::-1]
+        return Closure(
+            [unit for unit in order if unit.type in ("static_library", "shared_library")],
+            [unit for unit in order if unit.type in ("static_library", "objects")],
+        )
+
+    @property
+    def shared_libraries(self) -> list[Unit]:
+        return [unit for unit in self.libraries if unit.type == "shared_library"]

@@ -1,12 +1,12 @@
-"""Rewrites nvcc's depfile so that Ninja can read it: `OUTPUT`, for OUTPUT.d.
-
-nvcc escapes only spaces, and lists any file that a `#line` names, so Ninja would rebuild for ever.
-"""
+"""Reads the depfiles that compilers write, and writes ones that Ninja can read."""
 
 import os
 
-_UNREADABLE = frozenset("'\"&;*?<>|^`\\\t\n")
+_AWKWARD = "'\"&;*?<>|^`\t"
+_UNREADABLE = frozenset(_AWKWARD + "\\\n")
 """Characters that no escape gets past Ninja 1.11's depfile reader."""
+NEEDS_MENDING = rf"[{_AWKWARD}]|\\[^ #]|[^.]/\.\./"
+"""For `grep -E`: a depfile from gcc that matches nowhere is fit for Ninja as it is."""
 
 
 def is_readable(path: str) -> bool:
@@ -17,7 +17,7 @@ def read_nvcc_depfile(path: str) -> list[str]:
     with open(path, "rb") as file:
         lines = os.fsdecode(file.read()).partition(" : ")[2].split("\n")
     names = (line.removesuffix(" \\").strip().replace("\\ ", " ") for line in lines)
-    return [name for name in names if name and os.path.exists(name)]
+    return [name for name in names if name]
 
 
 def read_gcc_depfile(path: str) -> list[str]:
@@ -52,8 +52,3 @@ def write_depfile(output: str, paths: list[str]) -> None:
         names.append(path if is_readable(path) else make_alias(path, f"{output}.headers/{len(names)}"))
     with open(f"{output}.d", "wb") as file:
         file.write(os.fsencode(format_depfile(output, names)))
-
-
-def main(arguments: list[str]) -> int:
-    write_depfile(arguments[0], read_nvcc_depfile(f"{arguments[0]}.d"))
-    return 0

@@ -1,4 +1,4 @@
-"""Runs a generated target's command: `FOLDER OUT_DIR OUTPUT... -- COMMAND...`.
+"""Runs a generated target's command: `WORK FOLDER OUT_DIR OUTPUT... -- COMMAND...`.
 
 The command starts with an empty OUT_DIR, so nothing from an earlier run survives. An output whose
 bytes did not change keeps its time, so that Ninja does not rebuild its users.
@@ -31,7 +31,10 @@ def _run(command: list[str], folder: str, outputs: list[str]) -> str:
 
 def main(arguments: list[str]) -> int:
     divider = arguments.index("--")
-    (folder, out_dir, *outputs), command = arguments[:divider], arguments[divider + 1 :]
+    (work, folder, out_dir, *outputs), command = arguments[:divider], arguments[divider + 1 :]
+    if os.getcwd() != work:  # The command holds full paths, so it would write into the original.
+        print(f"gencuda: error: this is a copy of the build in {work}; run `gencuda build` here", file=sys.stderr)
+        return 1
     before = {output: _state(output) for output in outputs}
     shutil.rmtree(out_dir, ignore_errors=True)
     for output in outputs:

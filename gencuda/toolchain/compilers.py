@@ -89,6 +89,18 @@ class Compilers:
         return require_tool(self._machine, "nasm", "which assembles .asm sources", "install nasm")
 
     @cached_property
+    def library_folders(self) -> list[str]:
+        """Where the linker looks without being told."""
+        answer = self._machine.run([self.cxx.path, "-print-search-dirs"])
+        found = re.search(r"^libraries: =(.*)$", answer.stdout, re.MULTILINE)
+        folders = [*(found[1].split(":") if found else ()), *_SEARCHED_BY_LD_ALONE * self._spec.runs_here]
+        return list(dict.fromkeys(os.path.realpath(folder) for folder in folders if os.path.isdir(folder)))
+
+    @cached_property
+    def assembles_with_gas(self) -> bool:
+        return "GNU assembler" in self._machine.run([self.c.path, *_ASK_THE_ASSEMBLER]).stdout
+
+    @cached_property
     def description(self) -> str:
         answer = self._machine.run([self.cxx.path, "-E", "-dM", "-x", "c++", os.devnull])
         macros = dict(re.findall(r"#define (\w+) (\d+)$", answer.stdout, re.MULTILINE))
@@ -101,6 +113,8 @@ class Compilers:
         raise ToolError(f"{self.cxx.path} does not work as a C++ compiler\n{answer.stderr}".rstrip())
 
 
+_SEARCHED_BY_LD_ALONE = ("/usr/local/lib", "/usr/local/lib64", f"/usr/local/lib/{os.uname().machine}-linux-gnu")
+_ASK_THE_ASSEMBLER = ("-Wa,--version", "-c", "-x", "assembler", os.devnull, "-o", os.devnull)
 _TO_C = {"clang++": "clang", "g++": "gcc", "c++": "cc"}
 _TO_CXX = {"clang": "clang++", "gcc": "g++", "cc": "c++"}
 _TO_AR = dict.fromkeys(("g++", "c++"), "ar")

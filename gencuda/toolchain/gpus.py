@@ -8,17 +8,17 @@ from gencuda.steps import step
 from gencuda.toolchain.machine import Machine
 
 
-class Driver(NamedTuple):
+class DriverReport(NamedTuple):
     version: str
     """The newest CUDA that it supports; empty if there is no driver."""
     gpus: list[tuple[int, str]]
     """Each one's compute capability, as 90 for 9.0, and name."""
 
 
-def ask_driver(machine: Machine) -> Driver:
+def ask_driver(machine: Machine) -> DriverReport:
     # In a child, because initialising CUDA here would break a caller that forks later.
     version, *lines = machine.run(step("gpus")).stdout.splitlines() or [""]
-    return Driver(version, [(int(line.partition(" ")[0]), line.partition(" ")[2]) for line in lines])
+    return DriverReport(version, [(int(line.partition(" ")[0]), line.partition(" ")[2]) for line in lines])
 
 
 def gpus(machine: Machine) -> list[int]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gencuda.errors import Text, ToolError, suggest
-from gencuda.toolchain.toolkit import Toolkit, wheel_folders
+from gencuda.toolchain.toolkit import Toolkit, holds_stubs, wheel_folders
 from gencuda.watch import Watcher
 
 _SHARED = re.compile(r"\.(so(\.[0-9]+)*|dylib)$")
@@ -32,7 +32,7 @@ def is_shared(path: str) -> bool:
 
 def run_paths(folders: Iterable[str]) -> tuple[str, ...]:
     """Leaves out what the loader searches anyway, and stubs, which must never be loaded."""
-    return tuple(folder for folder in folders if folder not in _SYSTEM_FOLDERS and not folder.endswith("/stubs"))
+    return tuple(folder for folder in folders if folder not in _SYSTEM_FOLDERS and not holds_stubs(folder))
 
 
 def library_file(watcher: Watcher, path: str) -> Library:
@@ -51,11 +51,17 @@ def search(watcher: Watcher, name: str, folders: Iterable[str]) -> Library | Non
     return None
 
 
+def left_to_the_linker(watcher: Watcher, name: str, folders: Iterable[str]) -> Library:
+    """`-lNAME`, with a fingerprint of every file that it may stand for."""
+    paths = [f"{folder}/lib{name}{suffix}" for folder in folders for suffix in (".so", ".a")]
+    return Library(fingerprint=watcher.fingerprint(filter(watcher.file, paths)), arguments=(f"-l{name}",))
+
+
 class CudaLibraries:
     def __init__(self, watcher: Watcher, toolkit: Toolkit) -> None:
         self._watcher = watcher
         self._toolkit = toolkit
-        self._own = [*(folder for folder in toolkit.library_folders if not folder.endswith("/stubs"))]
+        self._own = toolkit.library_folders
         self._major = toolkit.version.partition(".")[0]
 
     def _wheels(self) -> list[str]:

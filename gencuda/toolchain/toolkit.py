@@ -34,6 +34,10 @@ class Toolkit(NamedTuple):
     """What the toolkit says against the host compiler, if anything."""
 
 
+def holds_stubs(folder: str) -> bool:
+    return folder.endswith("/stubs")
+
+
 def wheel_folders() -> list[str]:
     """The `nvidia` folders into which NVIDIA's wheels install, for this Python."""
     return [folder for entry in sys.path if entry and os.path.isdir(folder := os.path.abspath(f"{entry}/nvidia"))]
@@ -89,6 +93,7 @@ def probe_toolkit(machine: Machine, nvcc: str, compilers: Compilers) -> Toolkit:
     # --list-gpu-code omits the suffixed forms.
     suffixed = {Arch(int(number), suffix) for number, suffix in re.findall(r"'sm_([0-9]+)([af])'", manual.stdout)}
     parts = [nvcc, f"{programs}/nvcc", f"{programs}/ptxas", f"{root}/nvvm/bin/cicc", host]
+    libraries = _folders(variables.get("LIBRARIES", ""), f"{root}/lib64", f"{root}/lib")
     return Toolkit(
         nvcc=Tool(nvcc, machine.watcher.fingerprint(parts)),
         version=version,
@@ -96,7 +101,7 @@ def probe_toolkit(machine: Machine, nvcc: str, compilers: Compilers) -> Toolkit:
         programs=programs,
         include_roots=tuple(folder for folder in includes if folder != _SYSTEM_INCLUDE),
         # NVIDIA's wheels ship `lib`, though their nvcc searches `lib64`.
-        library_folders=_folders(variables.get("LIBRARIES", ""), f"{root}/lib64", f"{root}/lib"),
+        library_folders=tuple(folder for folder in libraries if not holds_stubs(folder)),
         arches=frozenset({Arch(number) for number in listed} | {arch for arch in suffixed if arch.number in listed}),
         has_random_seed="--frandom-seed" in manual.stdout,
         host_compiler_objection=_objection(machine, host, (*includes, _SYSTEM_INCLUDE)),

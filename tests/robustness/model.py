@@ -45,6 +45,7 @@ class Model:
         used = self.random.sample(HEADERS, self.random.randint(0, 2))
         total = " + ".join(["N", "M", str(self.number()), *(name[0].upper() for name in used)])
         lines = [f'#include "{name}"' for name in used]
+        lines += ['#if __has_include("optional.hpp")', f"int extra_{self.number()} = 1;", "#endif"]
         lines.append(f"int value_{self.number()} = {total};")
         if extension == ".cu":
             lines.append(f"__global__ void kernel_{self.number()}(int* p) {{ *p = {total}; }}")
@@ -102,6 +103,19 @@ class Model:
             self.put(spare := self.project / ".spare", text)
             os.utime(spare, (1e9 + self.number(),) * 2)
             spare.replace(path)
+
+    def restore_a_backup_after_a_build(self):
+        """The backup is newer than the outputs that the build leaves unchanged, and older than the build."""
+        path = self.pick(self.files("*.h"))
+        self.put(spare := self.project / ".spare", self.header_text(path.name))
+        self.put(path, path.read_text())
+        self.project.ninja()
+        time.sleep(0.012)
+        spare.replace(path)
+
+    def toggle_a_probed_header(self):
+        path = self.project / "src/optional.hpp"
+        path.unlink() if path.exists() else self.put(path, "")
 
     def edit_header(self):
         path = self.pick(self.files("*.h"))
@@ -179,6 +193,7 @@ class Model:
     CHANGES = (
         *(add_source, edit_source, edit_source, remove_source, rename_source, move_an_older_file_over_another),
         *(edit_header, touch_header, add_hiding_header, remove_hiding_header, swap_include_folders),
+        *(restore_a_backup_after_a_build, toggle_a_probed_header),
         *(rename_folder, remove_folder, add_subproject, rename_subproject, remove_subproject),
         *(change_define, change_arches, change_pipeline, change_option, change_profile),
         *(remove_output, remove_output, remove_build_folder),

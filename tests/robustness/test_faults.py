@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from gencuda.api import refresh
 from tests import tools
 
 GENCUDA = (sys.executable, tools.REPOSITORY / "gencuda")
@@ -38,26 +39,31 @@ def kill_session(leader):
             return
 
 
-def kill_at_random(project, kills, seed, **version):
-    chance = random.Random(seed)
-    write_version(project, 0, **version).configure()
+def seconds_taken(project, command):
     started = time.monotonic()
-    project.ninja()
-    write_version(project, 1, **version).ninja()
-    whole_run = (time.monotonic() - started) / 1.5
-    interrupted = 0
-    for number in range(2, 2 + kills):
-        write_version(project, number, **version)
-        command = chance.choice([(*GENCUDA, "configure"), (tools.need("ninja"),), (tools.need("ninja"),)])
+    project.run(*command)
+    return time.monotonic() - started
+
+
+def kill_at_random(project, kills, seed, **version):
+    """Only a kill that finds its command still running counts."""
+    chance = random.Random(seed)
+    configure, ninja = (*GENCUDA, "configure"), (tools.need("ninja"),)
+    configure_time = seconds_taken(write_version(project, 0, **version), configure)
+    ninja_time = seconds_taken(write_version(project, 1, **version), ninja)
+    number = 1
+    while kills:
+        write_version(project, number := number + 1, **version)
+        assert number < 1000, "the commands keep ending before they can be killed"
+        command, seconds = chance.choice([(configure, configure_time), (ninja, ninja_time), (ninja, ninja_time)])
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         with subprocess.Popen(command, cwd=project.root, start_new_session=True, **quiet) as process:
-            time.sleep(chance.uniform(0, whole_run))
+            time.sleep(chance.uniform(0, seconds))
             kill_session(process.pid)
-        interrupted += process.returncode == -signal.SIGKILL
+        kills -= process.returncode == -signal.SIGKILL
         project.make()
-        project.run("build/bin/app", status=2 * number)
+        project.run("build/bin/app", status=2 * number % 256)
         assert f"-DN={number}" in project.database()[0]["arguments"]
-    assert interrupted
 
 
 def test_some_kills(project):
@@ -80,8 +86,8 @@ def test_a_half_written_output_is_not_trusted(project, each_ninja):
     assert project.write({"build/lib/liblib.a": "!<ar", "build/bin/app": "\x7fEL"}).make() == {"liblib.a", "app"}
 
 
-def test_a_full_disk_leaves_the_previous_graph(project):
-    """A limit on file size fails a write half way, as a full disk does, and needs no privileges."""
+def test_a_write_that_fails_half_way_leaves_the_previous_graph(project):
+    """A limit on file size stands for a full disk where none can be mounted."""
     write_version(project, 1).build()
     for blocks in (0, 1, 2, 4):
         before = (project / "build.ninja").read_bytes()
@@ -95,6 +101,15 @@ def test_a_full_disk_leaves_the_previous_graph(project):
         project.run("build/bin/app", status=2 * (2 + blocks))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("pipeline", ["nvcc", "staged"])
+def test_a_disk_that_is_really_full(tmp_path, pipeline):
+    in_a_namespace = (tools.need("unshare"), "--map-root-user", "--mount")
+    tools.output(
+        *in_a_namespace, sys.executable, "-m", "tests.robustness.full_disk", tmp_path, pipeline, cwd=tools.REPOSITORY
+    )
+
+
 def test_a_read_only_build_folder(project):
     write_version(project, 1).build()
     write_version(project, 2).run("chmod", "-R", "a-w", "build")
@@ -103,6 +118,21 @@ def test_a_read_only_build_folder(project):
     assert done.err.startswith("gencuda: error: build/")
     assert done.err.endswith(": Permission denied\n")
     project.run("chmod", "-R", "u+w", "build")
+    project.make()
+    project.run("build/bin/app", status=4)
+
+
+def test_a_regeneration_does_not_undo_the_configure_that_it_waited_for(project, monkeypatch):
+    write_version(project, "$(n)", extra="options: {n: 1}").build()
+    claimed = refresh.claimed
+
+    def after_another_configure(layout):
+        project.gencuda("configure", "-Dn=2")
+        write_version(project, "$(n)", extra="options: {n: 1}  # Edited.")
+        return claimed(layout)
+
+    monkeypatch.setattr(refresh, "claimed", after_another_configure)
+    assert project.call("regenerate").status == 0
     project.make()
     project.run("build/bin/app", status=4)
 

@@ -22,6 +22,11 @@ def test_a_chain_2000_deep_links_in_order(project):
     assert project.edges()["bin/app"].inputs[1:] == tuple(f"build/lib/liblibrary{n}.a" for n in reversed(range(2000)))
 
 
+def test_settings_pass_along_a_public_chain_2000_deep(project):
+    text = chain(2000, "public: {{deps: [{}]}}").replace("public: {deps: []}", "public: {defines: DEEPEST}")
+    assert "-DDEEPEST" in project.manifest(text, "s0.c").edges()["obj/app/s0.c.o"].flags
+
+
 def test_5000_objects_link_through_response_files(project):
     """One real object stands for them all: a compiler that copies it spares 5,000 compiles."""
     project.write({"empty.c": "", "main.c": "int main(void) { return 5; }"}).run(

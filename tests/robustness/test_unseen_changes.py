@@ -26,14 +26,18 @@ def test_a_compiler_replaced_in_place_by_an_older_file(project, each_ninja):
     project.run("build/bin/demo", status=2)
 
 
-def test_a_prebuilt_library_replaced_by_an_older_one(project, each_ninja):
+@pytest.mark.parametrize("how", ["libs: v\nlib_dirs: vendor", "libs: v", "packages: v"])
+def test_a_prebuilt_library_replaced_by_an_older_one(project, each_ninja, monkeypatch, how):
+    """LIBRARY_PATH makes `vendor` one of the linker's default folders."""
+    monkeypatch.setenv("LIBRARY_PATH", "" if "lib_dirs" in how else str(project / "vendor"))
+    monkeypatch.setenv("PKG_CONFIG_PATH", str(project.root))
+    project.write({"v.pc": "Name: v\nDescription: v\nVersion: 1\nLibs: -lv"})
+
     def archive(number):
         project.write({"../v.c": f"int v = {number};"}).run("gcc", "-c", "../v.c", "-o", "../v.o")
         return lambda name: project.run("ar", "qc", name, "../v.o")
 
-    project.write(
-        {"gencuda.yaml": "sources: a.c\nlibs: v\nlib_dirs: vendor", "a.c": "extern int v;\n#define N v\n" + RETURNS_N}
-    )
+    project.write({"gencuda.yaml": f"sources: a.c\n{how}", "a.c": "extern int v;\n#define N v\n" + RETURNS_N})
     (project / "vendor").mkdir()
     archive(1)("vendor/libv.a")
     project.build()
@@ -117,3 +121,92 @@ def test_a_redirected_link_and_a_variable_first_needed_later(project, each_ninja
     project.make()
     project.run("build/bin/demo", status=2)
     assert project.database()[1]["arguments"][0] == str(project / "tools/cc")
+
+
+def test_older_files_moved_over_a_generator_s_input_and_over_data(project, each_ninja):
+    project.write(
+        {
+            "gencuda.yaml": """
+                targets:
+                  n: {type: generated, command: [sed, -n, 1w $(out), in/n.txt], outputs: n.h}
+                  app: {sources: a.c, deps: n, data: assets/.config}
+            """,
+            "a.c": '#include "n.h"\n' + RETURNS_N,
+            "in/n.txt": "#define N 1\n",
+            "assets/.config": "one",
+        }
+    ).build()
+    # Newer than the output, which the next run leaves as it is, and older than that run.
+    project.write({"../backup": "#define N 2\n"})
+    assert project.write({"in/n.txt": "#define N 1\nignored"}).make() == {"n.h"}
+    project.write({}).run("mv", "../backup", "in/n.txt")
+    replace_with_older(project, "assets/.config", lambda name: project.write({name: "two"}))
+    project.make()
+    project.run("build/bin/app", status=2)
+    assert (project / "build/bin/.config").read_text() == "two"
+
+
+def test_a_backup_restored_over_a_header_that_was_since_touched(project, each_ninja):
+    """The stages that found nothing to do kept their outputs' times, which are older than the backup's."""
+    manifest = "sources: a.cu\narches: [80, 86]\npipeline: staged"
+    project.write({"gencuda.yaml": manifest, "a.cu": '#include "n.h"\n' + RETURNS_N, "n.h": "#define N 1"}).build()
+    project.write({"../backup": "#define N 2"}).write({"n.h": "#define N 1"}).make()
+    project.write({}).run("mv", "../backup", "n.h")
+    project.make()
+    project.run("build/bin/demo", status=2)
+
+
+@pytest.mark.parametrize("source", ["a.c", "a.cu"])
+def test_a_new_answer_to_has_include(project, source):
+    probe = "#if __has_include(<deep/extra.h>)\n#define N 2\n#else\n#define N 1\n#endif"
+    manifest = f"sources: [{source}, b.c]\ninclude_roots: include\narches: 80\npipeline: staged"
+    files = {source: '#include "n.h"\n' + RETURNS_N, "b.c": "", "include/n.h": probe, "include/deep/.keep": ""}
+    project.write(files | {"gencuda.yaml": manifest}).build()
+    assert project.write({"include/deep/extra.h": ""}).make() == {f"{source}.o", "demo"}
+    project.run("build/bin/demo", status=2)
+    (project / "include/deep/extra.h").unlink()
+    project.make()
+    project.run("build/bin/demo", status=1)
+
+
+@pytest.mark.parametrize("source", ["n.s", "n.S"])
+def test_files_that_the_assembler_reads(project, each_ninja, source):
+    project.write(
+        {
+            "gencuda.yaml": f"sources: [a.c, {source}]\ninclude_roots: in",
+            "a.c": "extern char n[];\n#define N n[0] + n[1]\n" + RETURNS_N,
+            source: '.data\n.globl n\nn: .incbin "a b.bin"\n.include "more.inc"\n.section .note.GNU-stack\n',
+            "in/a b.bin": b"\1",
+            "in/more.inc": ".byte 10\n",
+        }
+    ).build()
+    for change, status in (({"in/a b.bin": b"\2"}, 12), ({"in/more.inc": ".byte 20\n"}, 22)):
+        assert project.write(change).make() == {f"{source}.o", "demo"}
+        project.run("build/bin/demo", status=status)
+
+
+@pytest.mark.parametrize("header", ["it's & co.h", "back\\slash.h", "link/../n.h"])
+def test_a_c_header_that_ninja_cannot_name(project, each_ninja, header):
+    project.write({"gencuda.yaml": "sources: a.c", "a.c": f'#include "{header}"\n' + RETURNS_N, "x/y/.keep": ""})
+    (project / "link").symlink_to("x/y")
+    project.write({header: "#define N 1"}).build()
+    assert project.write({header: "#define N 2"}).make() == {"a.c.o", "demo"}
+    project.run("build/bin/demo", status=2)
+
+
+def test_a_new_root_manifest_in_the_checkout(project, each_ninja):
+    project.write(
+        {"gencuda.yaml": "sources: a.c", "a.c": "#ifndef N\n#define N 1\n#endif\n" + RETURNS_N, "../.git": ""}
+    )
+    project.build()
+    project.write({"../gencuda.yaml": "subprojects: demo\ndefines: N=2"}).make()
+    project.run("build/demo/bin/demo", status=2)
+
+
+def test_a_copy_of_a_configured_project_leaves_the_original_alone(project):
+    project.manifest("type: generated\ncommand: cp in.txt $(out)\noutputs: out.txt", "in.txt").build()
+    project.run("cp", "-a", ".", "../copy")
+    assert "run `gencuda build` here" in project.write({"../copy/in.txt": "new"}).ninja(folder="../copy", status=1).out
+    project.gencuda("build", folder="../copy")
+    assert (project / "../copy/build/gen/copy/out.txt").read_text() == "new"
+    assert (project / "build/gen/demo/out.txt").read_text() == ""

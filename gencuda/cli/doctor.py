@@ -1,26 +1,14 @@
-"""`gencuda init` and `gencuda doctor`: getting a project and a machine ready."""
+"""`gencuda doctor`."""
 
 from __future__ import annotations
 
 import json
-import shlex
 import sys
 from argparse import Namespace
 
 from gencuda.api.doctor import examine
-from gencuda.api.init import initialise
 from gencuda.cli.output import coloured
-from gencuda.errors import shown_path
 from gencuda.request import Request
-
-
-def init(arguments: Namespace) -> int:
-    for path in initialise(arguments.folder):
-        print(f"wrote {shown_path(path)}")
-    print(
-        "Next: " + f"cd {shlex.quote(arguments.folder)} && " * (arguments.folder != ".") + "gencuda configure && ninja"
-    )
-    return 0
 
 
 def doctor(arguments: Namespace) -> int:

@@ -1,0 +1,79 @@
+"""Where a project's edges look for files, and what lies there now."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from gencuda.layout import Layout, is_within
+from gencuda.steps.files import signature
+from gencuda.watch import list_folder
+
+if TYPE_CHECKING:
+    from gencuda.graph.records import Graph
+    from gencuda.resolve.records import Project
+
+
+class Survey(NamedTuple):
+    files: dict[str, str]
+    """Their signatures."""
+    folders: dict[str, int]
+    """Their inodes."""
+
+
+class SearchPath(NamedTuple):
+    trees: list[str]
+    folders: list[str]
+    generated: list[str]
+    declared: dict[str, list[str]]
+    """By output, the inputs that no depfile lists and nothing builds."""
+
+    @staticmethod
+    def of(project: Project, graph: Graph, layout: Layout) -> SearchPath:
+        sources = [source for target in project.targets for source in target.sources]
+        settings = {id(source.settings): source.settings for source in sources}.values()
+        roots = [root for item in settings for root in (*item.include_roots, *item.system_include_roots)]
+
+        def ours(folders: set[str]) -> list[str]:
+            return sorted(path for path in folders if is_within(path, project.root) and not layout.is_built(path))
+
+        edges = [edge for section in graph.sections for edge in section.edges]
+        built = {output for edge in edges for output in edge.outputs}
+        declared: dict[str, list[str]] = {}
+        for edge in (edge for edge in edges if not edge.rule.has_depfile):
+            if given := [path for path in (*edge.inputs, *edge.implicit) if path not in built]:
+                declared[edge.outputs[0]] = [os.path.normpath(os.path.join(layout.work, path)) for path in given]
+        return SearchPath(
+            ours({root.value for root in roots if root.position}),
+            ours({source.path.rpartition("/")[0] for source in sources}),
+            [path for target in project.targets if target.generator for path in target.artifacts],
+            declared,
+        )
+
+    def survey(self) -> Survey:
+        files, folders = dict.fromkeys(self.generated, ""), {}
+        for folder, names in self._listings():
+            folders[folder] = _inode(folder)
+            files.update((path, signature(path)) for name in names if (path := f"{folder}/{name}"))
+        for path in dict.fromkeys(path for paths in self.declared.values() for path in paths):
+            files[path], folders[os.path.dirname(path)] = signature(path), _inode(os.path.dirname(path))
+        return Survey(files, folders)
+
+    def _listings(self) -> Iterator[tuple[str, tuple[str, ...]]]:
+        seen: set[str] = set()
+        pending = [(folder, False) for folder in self.folders] + [(tree, True) for tree in self.trees]
+        while pending:
+            folder, descend = pending.pop()
+            if (real := os.path.realpath(folder) if descend else folder) not in seen:
+                seen.add(real)
+                listing = list_folder(folder)
+                pending += ((f"{folder}/{name}", True) for name in listing.folders if descend)
+                yield folder, listing.files
+
+
+def _inode(path: str) -> int:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return 0

@@ -1,6 +1,6 @@
 """What a file's extension says about it."""
 
-HEADER_EXTENSIONS = frozenset(".h .hh .hpp .hxx .h++ .cuh .inc .inl .ipp .tpp .tcc .def".split())  # noqa: SIM905
+_HEADER_EXTENSIONS = frozenset(".h .hh .hpp .hxx .h++ .cuh .inc .inl .ipp .tpp .tcc .def".split())  # noqa: SIM905
 LANGUAGE_BY_EXTENSION = {
     ".cu": "cuda",
     **dict.fromkeys((".cpp", ".cc", ".cxx", ".c++", ".C"), "cxx"),
@@ -8,3 +8,7 @@ LANGUAGE_BY_EXTENSION = {
     **dict.fromkeys((".s", ".S"), "asm"),
     ".asm": "nasm",
 }
+
+
+def is_header(path: str) -> bool:
+    return path[path.rfind(".") :].lower() in _HEADER_EXTENSIONS

@@ -37,6 +37,12 @@ def toolkit():
     return Toolchain(Machine(Watcher()), Request(), print, Spec()).toolkit or missing("nvcc")
 
 
+def nvcc_of(version):
+    """`scripts/test --slow` installs these."""
+    path = Path(os.environ.get("GENCUDA_TEST_TOOLKITS", "/nonexistent"), version, "bin/nvcc")
+    return path if path.exists() else missing(f"CUDA {version}")
+
+
 def oldest_ninja():
     for path in (f"{sys.prefix}/ninja-1.11/bin/ninja", shutil.which("ninja")):
         if path and os.path.exists(path) and output(path, "--version").startswith("1.11"):

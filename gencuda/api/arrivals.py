@@ -11,52 +11,75 @@ import contextlib
 import json
 import os
 import re
+import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from gencuda.api.ninja_deps import headers_read
-from gencuda.api.ninja_log import object_of, read_log
+from gencuda.api.ninja_log import Run, object_of, read_log
 from gencuda.api.search_path import SearchPath, Survey
-from gencuda.extensions import HEADER_EXTENSIONS, LANGUAGE_BY_EXTENSION
+from gencuda.extensions import LANGUAGE_BY_EXTENSION, is_header
 from gencuda.layout import Layout
 from gencuda.steps.files import read, remove, write_if_changed
 from gencuda.steps.stage_commands import FOLDER_SUFFIX
-from gencuda.watch import list_folder, nearest_existing
+from gencuda.watch import nearest_existing
 
 _RECORD = "arrivals.json"
+_SECOND_NS = 10**9
 _PROBE = re.compile(rb"""__has_include(?:_next)?\s*\(\s*["<](?:[^">\n]*/)?([^">\n]+)""")
 
 
 def remove_outdated_outputs(layout: Layout, search: SearchPath) -> tuple[list[str], bool]:
     """Returns the folders to watch, so that Ninja calls when something arrives in one; and whether any output went."""
     now = search.survey()
-    work, *before = layout.recall(_RECORD) or [None]
-    outdated = list(_outdated(layout, search, Survey(*before), now)) if work == layout.work else []
+    before = _last_survey(layout, now)
+    outdated = list(_outdated(layout, search, before, now)) if before and before.files != now.files else []
     for output in outdated:
         _remove(os.path.join(layout.work, output))
     write_if_changed(layout.state(_RECORD), json.dumps([layout.work, *now]))
     return list(set(map(nearest_existing, now.folders))), bool(outdated)
 
 
+def _last_survey(layout: Layout, now: Survey) -> Survey | None:
+    work, *fields = layout.recall(_RECORD) or [None]
+    if work != layout.work:
+        return None
+    before, status = Survey(*fields), os.stat(layout.state(_RECORD))
+    if status.st_ctime_ns - status.st_mtime_ns > _SECOND_NS:
+        # The whole build came out of an archive or a cache, which gave every file a new change time.
+        remove(layout.state(_RECORD))
+        for path, state in now.files.items():
+            if before.files.get(path, "").partition(" ")[0] == state.partition(" ")[0] != "":
+                before.files[path] = state
+    return before
+
+
 def _outdated(layout: Layout, search: SearchPath, before: Survey, now: Survey) -> Iterator[str]:
-    if before.files == now.files:
-        return
     arrived = {path for path, seen in now.files.items() if before.files.get(path) != seen}
     swapped = {folder for folder, inode in before.folders.items() if now.folders.get(folder, inode) != inode}
     newcomers = _by_name(now.files.keys() - before.files.keys())
     probed = _probed(now.files, _by_name(now.files.keys() ^ before.files.keys()))
-    dated = {run.output: run.dated_ns for run in read_log(layout.build)}
+    runs = {run.output: run for run in read_log(layout.build)}
     compiles = headers_read(layout, set(map(os.path.basename, (*arrived, *probed))))
     for output, inputs in (compiles | search.declared).items():
-        rivals = [other for path in inputs for other in newcomers[os.path.basename(path)] if other not in inputs]
+        # A source is named on the command line, so nothing can hide it.
+        names = [name for name in map(os.path.basename, inputs) if not object_of(output).endswith(f"/{name}.o")]
+        rivals = [other for name in names for other in newcomers.get(name, ()) if other not in inputs]
         rivals += (other for path in inputs for other in probed.get(path, ()))
         with contextlib.suppress(FileNotFoundError):
-            # An output that came out unchanged keeps its old time.
-            built = max(os.stat(os.path.join(layout.work, output)).st_mtime_ns, dated.get(output, 0))
-            if (output in compiles and any(_may_be_news(path, built) for path in rivals)) or any(
-                _slipped_in(path, built, swapped) for path in inputs if path in arrived
+            started, ended = _when_made(os.path.join(layout.work, output), runs.get(output))
+            if (output in compiles and any(_may_be_news(path, started) for path in rivals)) or any(
+                _slipped_in(path, started, ended, swapped) for path in inputs if path in arrived
             ):
                 yield output
+
+
+def _when_made(path: str, run: Run | None) -> tuple[int, int]:
+    """When the edge last started, or earlier; and the time up to which Ninja takes its inputs to have been seen."""
+    written = os.stat(path).st_mtime_ns
+    if run and run.dated_ns != written:
+        return run.dated_ns, max(run.dated_ns, written)  # An output that came out unchanged keeps its old time.
+    return written - int(run.seconds * _SECOND_NS if run else 0), written
 
 
 def _by_name(paths: Iterable[str]) -> dict[str, list[str]]:
@@ -69,9 +92,8 @@ def _by_name(paths: Iterable[str]) -> dict[str, list[str]]:
 def _probed(files: Iterable[str], came_or_went: dict[str, list[str]]) -> dict[str, list[str]]:
     """By source or header, those that it asks about with `__has_include`."""
     found: dict[str, list[str]] = {}
-    if any(os.path.splitext(name)[1] in HEADER_EXTENSIONS for name in came_or_went):
-        code = {*HEADER_EXTENSIONS, *LANGUAGE_BY_EXTENSION}
-        for path in (path for path in files if os.path.splitext(path)[1] in code):
+    if any(map(is_header, came_or_went)):
+        for path in (path for path in files if is_header(path) or os.path.splitext(path)[1] in LANGUAGE_BY_EXTENSION):
             with contextlib.suppress(OSError):
                 names = map(os.fsdecode, _PROBE.findall(read(path)))
                 if asked := [other for name in names for other in came_or_went.get(name, ())]:
@@ -79,21 +101,23 @@ def _probed(files: Iterable[str], came_or_went: dict[str, list[str]]) -> dict[st
     return found
 
 
-def _may_be_news(path: str, built: int) -> bool:
+def _may_be_news(path: str, started: int) -> bool:
     """A header that was there before the build has been seen by it; a missing one has gone, or is yet to be made."""
-    return not os.path.exists(path) or max(os.stat(item).st_ctime_ns for item in (path, os.path.dirname(path))) >= built
+    return not os.path.exists(path) or any(
+        os.stat(item).st_ctime_ns >= started for item in (path, os.path.dirname(path))
+    )
 
 
-def _slipped_in(path: str, built: int, swapped: set[str]) -> bool:
+def _slipped_in(path: str, started: int, ended: int, swapped: set[str]) -> bool:
     """Moving a file or redirecting a link sets its change time; moving its folder does not."""
     status = os.stat(path)
-    return status.st_mtime_ns <= built and (
-        max(status.st_ctime_ns, os.lstat(path).st_ctime_ns) > built or os.path.dirname(path) in swapped
+    moved = max(status.st_ctime_ns, os.lstat(path).st_ctime_ns)
+    return status.st_mtime_ns <= ended and (
+        moved > max(started, status.st_mtime_ns) or os.path.dirname(path) in swapped
     )
 
 
 def _remove(output: str) -> None:
-    stages = f"{object_of(output)}{FOLDER_SUFFIX}"
-    memos = [f"{stages}/{name}" for name in list_folder(stages).files if name.endswith(".text.memo")]
-    for path in (*memos, output):
-        remove(path)
+    """With all its stages, whose keys cannot tell that a header has been hidden."""
+    shutil.rmtree(object_of(output) + FOLDER_SUFFIX, ignore_errors=True)
+    remove(output)

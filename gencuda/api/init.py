@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from gencuda.emit.templates import render
 from gencuda.errors import UsageError, shown_path
-from gencuda.extensions import HEADER_EXTENSIONS, LANGUAGE_BY_EXTENSION
+from gencuda.extensions import LANGUAGE_BY_EXTENSION, is_header
 from gencuda.manifest.document import NAMES, has_manifest
 from gencuda.resolve.declarations import folder_name
 from gencuda.resolve.globs import Globs
@@ -32,7 +32,7 @@ def initialise(folder: str) -> list[str]:
     names = [name for name in found if not _OTHER_BUILDS.search(name)]
     sources = [name for name in names if os.path.splitext(name)[1] in LANGUAGE_BY_EXTENSION]
     if sources:
-        headers = [name for name in names if os.path.splitext(name)[1] in HEADER_EXTENSIONS]
+        headers = list(filter(is_header, names))
         files = {NAMES[0]: _manifest_for(folder, sources, headers)}
     else:
         files = {"src/main.cu": render("init/main.cu.j2"), NAMES[0]: render("init/new.yaml.j2")}

@@ -12,7 +12,7 @@ from gencuda.api.summary import Summary, TargetSummary
 from gencuda.device import elf
 from gencuda.emit.packages import cmake_texts, pkg_config_text
 from gencuda.errors import UsageError, shown_path
-from gencuda.extensions import HEADER_EXTENSIONS
+from gencuda.extensions import is_header
 from gencuda.plans import Interface
 from gencuda.resolve.globs import Globs
 from gencuda.steps.files import Replacement, link_if_changed, write_if_changed
@@ -52,7 +52,7 @@ def _headers(roots: Sequence[str]) -> Iterator[tuple[str, str]]:
             stem, extension = os.path.splitext(os.path.basename(path))
             # Without an extension, as in <cuda/atomic>, unless it is a script or a project file.
             bare = not extension and not _NOT_HEADERS.match(stem) and not os.access(path, os.X_OK)
-            if bare or extension.lower() in HEADER_EXTENSIONS:
+            if bare or is_header(extension):
                 yield path, f"include/{os.path.relpath(path, root)}"
 
 

@@ -6,8 +6,9 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from gencuda.extensions import is_header
 from gencuda.layout import Layout, is_within
-from gencuda.steps.files import signature
+from gencuda.manifest.document import NAMES
 from gencuda.watch import list_folder
 
 if TYPE_CHECKING:
@@ -17,14 +18,14 @@ if TYPE_CHECKING:
 
 class Survey(NamedTuple):
     files: dict[str, str]
-    """Their signatures."""
+    """Each one's size and time; and after a space its change time, which shows that a backup has been put back."""
     folders: dict[str, int]
     """Their inodes."""
 
 
 class SearchPath(NamedTuple):
-    trees: list[str]
-    folders: list[str]
+    include_roots: list[str]
+    source_folders: list[str]
     generated: list[str]
     declared: dict[str, list[str]]
     """By output, the inputs that no depfile lists and nothing builds."""
@@ -55,21 +56,35 @@ class SearchPath(NamedTuple):
         files, folders = dict.fromkeys(self.generated, ""), {}
         for folder, names in self._listings():
             folders[folder] = _inode(folder)
-            files.update((path, signature(path)) for name in names if (path := f"{folder}/{name}"))
+            files.update((path, _state(path)) for name in names if (path := f"{folder}/{name}"))
         for path in dict.fromkeys(path for paths in self.declared.values() for path in paths):
-            files[path], folders[os.path.dirname(path)] = signature(path), _inode(os.path.dirname(path))
+            files[path], folders[os.path.dirname(path)] = _state(path), _inode(os.path.dirname(path))
         return Survey(files, folders)
 
     def _listings(self) -> Iterator[tuple[str, tuple[str, ...]]]:
-        seen: set[str] = set()
-        pending = [(folder, False) for folder in self.folders] + [(tree, True) for tree in self.trees]
+        roots, pending = set(self.include_roots), list(dict.fromkeys((*self.source_folders, *self.include_roots)))
+        queued, entered = set(pending), set()
         while pending:
-            folder, descend = pending.pop()
-            if (real := os.path.realpath(folder) if descend else folder) not in seen:
-                seen.add(real)
-                listing = list_folder(folder)
-                pending += ((f"{folder}/{name}", True) for name in listing.folders if descend)
-                yield folder, listing.files
+            listing = list_folder(folder := pending.pop())
+            yield folder, listing.files
+            if listing.folders and (real := os.path.realpath(folder)) not in entered:
+                entered.add(real)
+                below = [path for name in listing.folders if (path := f"{folder}/{name}") not in queued]
+                # Beside a manifest there may be anything: data, an environment, another tool's output.
+                takes_all = folder in roots or set(NAMES).isdisjoint(listing.files)
+                pending += below if takes_all else filter(_holds_a_header, below)
+
+
+def _holds_a_header(folder: str) -> bool:
+    return any(map(is_header, list_folder(folder).files))
+
+
+def _state(path: str) -> str:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ""
+    return f"{status.st_size}-{status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _inode(path: str) -> int:

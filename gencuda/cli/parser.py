@@ -115,14 +115,16 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("export", metavar="TARGET", help="a static or shared library")
     _add_configure_flags(sub)
 
-    sub = command("inspect", "device.inspect", "say which GPUs a built file runs on", "libk.so --require 80,90,120")
+    sub = command("inspect", "inspect.inspect", "say which GPUs a built file runs on", "libk.so --require 80,90,120")
     sub.add_argument("file", metavar="FILE", help="an object, archive, library, executable, fatbin, cubin or PTX")
     sub.add_argument(
         "--require", metavar="A", action="append", default=[], help="exit 1 unless it runs on all of these"
     )
     _add_json(sub)
 
-    _add_jit_flags(command("jit-link", "device.jit_link", "link device code with the driver", "a.ptx b.ptx -o k.cubin"))
+    _add_jit_flags(
+        command("jit-link", "jit_link.jit_link", "link device code with the driver", "a.ptx b.ptx -o k.cubin")
+    )
 
     sub = command(
         "describe", "describe.describe", "show the targets, or where a target's settings come from", "kernels"

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from gencuda.resolve.layers import Layer
 from gencuda.resolve.libraries import external_libraries
-from gencuda.resolve.merge import merged_flags
+from gencuda.resolve.merge import merged_flags, unique
 from gencuda.resolve.runtimes import runtime_kind, runtime_libraries
-from gencuda.resolve.units import Closure, Unit, dependencies_first
+from gencuda.resolve.units import Closure, Unit
 from gencuda.toolchain.libraries import Library
 
 
@@ -23,8 +23,7 @@ class Usage(NamedTuple):
 
 
 def usage_of(unit: Unit) -> Usage:
-    exposed = dependencies_first([unit], {"": "public_deps"})
-    layers = [layer for part in exposed for layer in part.public_layers]
+    layers = [layer for part in unique([*unit.exposed, unit]) for layer in part.public_layers]
     closure = Closure.of([unit])
     # Stands for the user's program: it has no code, and sees only what is public.
     parts = [Unit(unit.outline, [], [], [], layers, [], []), *closure.static_parts]

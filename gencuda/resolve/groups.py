@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from gencuda.errors import ManifestError, Text
-from gencuda.extensions import HEADER_EXTENSIONS, LANGUAGE_BY_EXTENSION
+from gencuda.extensions import LANGUAGE_BY_EXTENSION, is_header
 from gencuda.manifest import values
 from gencuda.manifest.records import LANGUAGES, Block, Texts
 from gencuda.resolve.arches import ArchRequest
@@ -33,7 +33,7 @@ class Group(NamedTuple):
 
     def language_of(self, path: str) -> str | None:
         extension = path[path.rfind(".") :]
-        if extension.lower() in HEADER_EXTENSIONS:
+        if is_header(extension):
             return None
         if self.takes_device_code and extension in (".ptx", ".cubin"):
             return "cuda"

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from gencuda.arch import DeviceCode
 from gencuda.errors import ManifestError, Position, Text
-from gencuda.extensions import HEADER_EXTENSIONS
+from gencuda.extensions import is_header
 from gencuda.layout import is_within
 from gencuda.resolve.groups import Group
 from gencuda.resolve.layers import Layer
@@ -60,7 +60,7 @@ def _check_real_folder(path: str, entry: Text) -> None:
 def _check_may_be_ignored(scope: Scope, path: str, entry: Text) -> None:
     """Headers are ignored, and so is whatever else a pattern such as `src/*` sweeps up."""
     extension = os.path.splitext(path)[1]
-    if extension.lower() not in HEADER_EXTENSIONS and (not entry.value.endswith("*")):
+    if not is_header(path) and (not entry.value.endswith("*")):
         hint = f"say which in a source group: {{files: {entry.value}, language: cuda}}"
         if extension in (".o", ".a", ".so"):
             hint = "prebuilt code goes under libs"

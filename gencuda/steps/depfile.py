@@ -44,11 +44,20 @@ def make_alias(path: str, alias: str) -> str:
     return alias
 
 
+def _climbs_out_of_a_link(path: str, known: dict[str, bool]) -> bool:
+    """Ninja would drop `link/..` without following the link."""
+    folder = "".join(path.rpartition("/../")[:2])
+    if folder not in known:
+        known[folder] = os.path.realpath(folder) != os.path.realpath(os.path.normpath(folder))
+    return known[folder]
+
+
 def write_depfile(output: str, paths: list[str]) -> None:
     names: list[str] = []
+    known = {"": False}
     for path in paths:
-        if "/../" in path and not os.path.exists(os.path.normpath(path)):
-            path = os.path.realpath(path)  # Ninja would drop `link/..` without following the link.
+        if _climbs_out_of_a_link(path, known):
+            path = os.path.realpath(path)
         names.append(path if is_readable(path) else make_alias(path, f"{output}.headers/{len(names)}"))
     with open(f"{output}.d", "wb") as file:
         file.write(os.fsencode(format_depfile(output, names)))

@@ -7,7 +7,6 @@ only decide what runs side by side: a stage brings up those that it needs, so th
 import os
 import sys
 
-from gencuda.steps.depfile import write_depfile
 from gencuda.steps.files import digest, read, remove, write_if_changed
 from gencuda.steps.stage_commands import FATBIN, FATBIN_CODE, HOST, HOST_STUB, MODULE_ID, SPARED_SUFFIX, Commands
 from gencuda.steps.stage_store import Memo, Store, unchanged
@@ -49,7 +48,9 @@ class Stages:
 
     def _text_of(self, arch: str) -> str:
         """Its digest. Headers are not looked at again: Ninja has, and has run the edge that reads them."""
-        return (self._store.load(f"{arch}.text") or self.bring_up(f"{arch}.text")).note
+        memo = self._store.load(stage := f"{arch}.text")
+        # That edge may have last run before a build with other flags, which did not have it.
+        return (memo if memo and memo.key == self._commands.key(stage) else self.bring_up(stage)).note
 
     def _leader(self, arch: str) -> str:
         """The lowest arch of the family that has the same text, and whose PTX therefore serves this one."""
@@ -178,15 +179,15 @@ def main(arguments: list[str]) -> int:
     output, plan, source, object_path, *names = arguments
     try:
         stages = Stages(plan, source, object_path)
+        if texts := [name for name in names if name.endswith(".text")]:
+            stages.texts.begin(output, texts)
         results = {name: stages.bring_up(name).result for name in names}
         if output != object_path:
             # Text that was read here is no news to a later edge.
             used = {f"{name.partition('.')[0]}.text" for name in names if name.endswith((".cicc", ".cudafe"))}
             write_if_changed(output, " ".join(result for name, result in results.items() if name not in used))
-        if stages.texts.headers_changed:
-            os.utime(output)  # Or Ninja would find a new header newer than the output, and call again.
-        if any(name.endswith(".text") for name in names):
-            write_depfile(output, list(stages.texts.headers))
+        if texts:
+            stages.texts.tell_ninja(output)
     except (ToolFailedError, OSError) as error:
         print(error, file=sys.stderr, end="\n" * bool(str(error)))
         return 1

@@ -2,7 +2,7 @@
 
 import os
 
-from gencuda.steps.depfile import read_gcc_depfile
+from gencuda.steps.depfile import read_gcc_depfile, write_depfile
 from gencuda.steps.files import digest, read, remove, signature
 from gencuda.steps.stage_commands import Commands
 from gencuda.steps.stage_store import Memo, Store, see
@@ -17,8 +17,26 @@ class Texts:
         self._store = store
         self._spool = spool
         self._installed = ("/usr/", os.path.normpath(commands.environment.get("TOP", "/usr")) + "/")
-        self.headers: dict[str, None] = {}
-        self.headers_changed = False
+        self._headers: dict[str, None] = {}
+        self._headers_changed = False
+
+    def begin(self, output: str, stages: list[str]) -> None:
+        """Only what Ninja knows of is checked for hidden headers, so an unfinished edge's memos are dropped."""
+        marker = self._unfinished(output)
+        if os.path.exists(marker) or not os.path.exists(output):
+            for stage in stages:
+                self._store.forget(stage)
+        with open(marker, "w"):
+            pass
+
+    def tell_ninja(self, output: str) -> None:
+        if self._headers_changed:
+            os.utime(output)  # Or Ninja would find a new header newer than the output, and call again.
+        write_depfile(output, list(self._headers))
+        remove(self._unfinished(output))
+
+    def _unfinished(self, output: str) -> str:
+        return f"{self._commands.folder}/{os.path.basename(output)}.unfinished"
 
     def bring_up(self, arch: str) -> Memo:
         """The note is the text's digest, which covers line numbers through its markers."""
@@ -31,7 +49,7 @@ class Texts:
                 remove(path)
             else:
                 os.replace(path, self._held(arch, memo.note))
-        self.headers |= dict.fromkeys(memo.inputs)
+        self._headers |= dict.fromkeys(memo.inputs)
         return memo
 
     def feed(self, arch: str, command: str, expected: str) -> bool:
@@ -42,6 +60,7 @@ class Texts:
             memo, fresh = self._preprocess(arch, self._store.load(stage))
             found, path = memo.note, self._held(arch, memo.note)
             os.replace(fresh, path)
+            self._headers |= dict.fromkeys(memo.inputs)
             self._store.unlock(stage)
         try:
             self._commands.run(command, text=path)
@@ -80,7 +99,7 @@ class Texts:
             raise
         finally:
             remove(depfile)
-        self.headers_changed |= not before or list(before.inputs) != list(headers)
+        self._headers_changed |= not before or list(before.inputs) != list(headers)
         return memo, path
 
     def _see(self, header: str, started: int) -> tuple[str, str]:

@@ -1,4 +1,5 @@
 import ctypes
+import importlib
 import sys
 
 import pytest
@@ -97,3 +98,14 @@ def test_failures_say_why(project, modules, gpu):
     if gpu >= 80:
         done = project.gencuda("jit-link", modules / "walk.75.cubin", modules / "step.75.ptx", "-o", "o", status=1)
         assert "walk.75.cubin holds sm_75" in done.err
+
+
+@pytest.mark.gpu
+def test_the_linker_is_released_whether_or_not_the_link_succeeds(monkeypatch):
+    api = importlib.import_module("cuda.bindings.driver")
+    destroy, statuses = api.cuLinkDestroy, []
+    monkeypatch.setattr(api, "cuLinkDestroy", lambda state: statuses.extend(destroy(state)))
+    gencuda.jit_link([PTX])
+    with pytest.raises(gencuda.Error, match="failed"):
+        gencuda.jit_link([PTX.replace("ret;", "nonsense;")])
+    assert list(map(int, statuses)) == [0, 0]

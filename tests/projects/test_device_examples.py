@@ -29,3 +29,10 @@ def test_compute_sanitizer_finds_nothing_in_transport(project):
         for program in ("build/bin/matrix_test", "build/bin/tree_test"):
             done = project.run(tools.need("compute-sanitizer"), "--error-exitcode", "1", "--tool", *tool, program)
             assert "SUMMARY: 0 " in done.out
+
+
+@pytest.mark.gpu
+def test_transport_s_test_names_the_first_wrong_row_and_column(project):
+    kernels = (project.example("transport") / "src/kernels.cu").read_text()
+    project.write({"src/kernels.cu": kernels.replace("i % kept * stride]", "i % kept * stride] + (i == 2)")})
+    assert "1 x 100, stride 1: row 0, column 2 is " in project.gencuda("run", "matrix_test", status=1).out

@@ -1,5 +1,6 @@
 """A random project, and the random changes that people make to one."""
 
+import copy
 import json
 import os
 import random
@@ -48,7 +49,8 @@ class Model:
         lines += ['#if __has_include("optional.hpp")', f"int extra_{self.number()} = 1;", "#endif"]
         lines.append(f"int value_{self.number()} = {total};")
         if extension == ".cu":
-            lines.append(f"__global__ void kernel_{self.number()}(int* p) {{ *p = {total}; }}")
+            arch_list = "int arches[] = {__CUDA_ARCH_LIST__};"
+            lines.append(f"__global__ void k{self.number()}(int* p) {{ {arch_list} *p = {total} + sizeof arches; }}")
         return "\n".join(lines) + "\n"
 
     def save(self):
@@ -105,10 +107,15 @@ class Model:
             spare.replace(path)
 
     def restore_a_backup_after_a_build(self):
-        """The backup is newer than the outputs that the build leaves unchanged, and older than the build."""
+        """One that is newer than outputs which the build leaves unchanged, or one with the original's own time."""
         path = self.pick(self.files("*.h"))
-        self.put(spare := self.project / ".spare", self.header_text(path.name))
-        self.put(path, path.read_text())
+        spare = self.project / ".spare"
+        if self.random.random() < 0.5:
+            self.put(spare, self.header_text(path.name))
+            self.put(path, path.read_text())
+        else:
+            shutil.copy2(path, spare)
+            self.put(path, self.header_text(path.name))
         self.project.ninja()
         time.sleep(0.012)
         spare.replace(path)
@@ -171,6 +178,17 @@ class Model:
     def change_arches(self):
         self.root["arches"] = self.random.choice([["80"], ["80", "86"], ["86"], ["86", "89"], ["86", "90"]])
 
+    def build_another_way_and_go_back(self):
+        before = copy.deepcopy(self.root)
+        self.change_arches()
+        self.change_define()
+        self.save()
+        self.project.ninja()
+        self.root = before
+
+    def clean(self):
+        self.project.ninja("-t", "clean")
+
     def change_pipeline(self):
         self.root["pipeline"] = self.pinned_pipeline or self.random.choice(["nvcc", "staged"])
 
@@ -193,16 +211,17 @@ class Model:
     CHANGES = (
         *(add_source, edit_source, edit_source, remove_source, rename_source, move_an_older_file_over_another),
         *(edit_header, touch_header, add_hiding_header, remove_hiding_header, swap_include_folders),
-        *(restore_a_backup_after_a_build, toggle_a_probed_header),
+        *(restore_a_backup_after_a_build, toggle_a_probed_header, build_another_way_and_go_back, clean),
         *(rename_folder, remove_folder, add_subproject, rename_subproject, remove_subproject),
         *(change_define, change_arches, change_pipeline, change_option, change_profile),
         *(remove_output, remove_output, remove_build_folder),
     )
 
     def step(self):
-        """Makes one change, and returns its name."""
-        time.sleep(0.012)
-        change = self.random.choice(self.CHANGES)
-        change(self)
-        self.save()
-        return change.__name__
+        """Makes one change or two, and returns their names."""
+        changes = self.random.choices(self.CHANGES, k=self.random.choice([1, 1, 2]))
+        for change in changes:
+            time.sleep(0.012)
+            change(self)
+            self.save()
+        return [change.__name__ for change in changes]

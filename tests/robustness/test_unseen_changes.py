@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import time
 
 import pytest
 
@@ -188,7 +189,7 @@ def test_files_that_the_assembler_reads(project, each_ninja, source):
 @pytest.mark.parametrize("header", ["it's & co.h", "back\\slash.h", "link/../n.h"])
 def test_a_c_header_that_ninja_cannot_name(project, each_ninja, header):
     project.write({"gencuda.yaml": "sources: a.c", "a.c": f'#include "{header}"\n' + RETURNS_N, "x/y/.keep": ""})
-    (project / "link").symlink_to("x/y")
+    (project.write({"n.h": "#error this is where Ninja would look"}) / "link").symlink_to("x/y")
     project.write({header: "#define N 1"}).build()
     assert project.write({header: "#define N 2"}).make() == {"a.c.o", "demo"}
     project.run("build/bin/demo", status=2)
@@ -210,3 +211,63 @@ def test_a_copy_of_a_configured_project_leaves_the_original_alone(project):
     project.gencuda("build", folder="../copy")
     assert (project / "../copy/build/gen/copy/out.txt").read_text() == "new"
     assert (project / "build/gen/demo/out.txt").read_text() == ""
+
+
+HIDEABLE = {"src/a.cu": '#include "d/n.h"\n' + RETURNS_N, "two/d/n.h": "#define N 1", "one/d/.keep": ""}
+STAGED = "sources: src/a.cu\ninclude_roots: [one, two]\npipeline: staged\n"
+
+
+def test_a_header_hidden_while_the_stages_had_no_outputs(project):
+    project.write(HIDEABLE | {"gencuda.yaml": STAGED + "arches: [80, 86]"}).build()
+    project.ninja("-t", "clean")
+    project.write({"one/d/n.h": "#define N 2"}).make()
+    project.run("build/bin/demo", status=2)
+
+
+def test_a_failed_first_build_mended_by_hiding_a_header(project):
+    project.write(HIDEABLE | {"gencuda.yaml": STAGED + "arches: [80, 86]", "two/d/n.h": ""}).configure()
+    project.ninja(status=1)
+    project.write({"one/d/n.h": "#define N 2"}).make()
+    project.write({"one/d/n.h": "#define N 3"}).make()
+    project.run("build/bin/demo", status=3)
+
+
+def test_a_header_hidden_from_below_the_source_s_folder(project):
+    project.write(HIDEABLE | {"gencuda.yaml": STAGED + "arches: 80", "src/d/.keep": ""}).build()
+    project.write({"src/d/n.h": "#define N 2"}).make()
+    project.run("build/bin/demo", status=2)
+
+
+def test_a_header_hidden_while_its_user_compiles(project, each_ninja):
+    manifest = "sources: a.cpp\ninclude_roots: [one, two]"
+    project.write(HIDEABLE | {"gencuda.yaml": manifest, "a.cpp": HIDEABLE["src/a.cu"], "../n.h": "#define N 2"})
+    hide = """
+        g++ "$@" || exit
+        case "$*" in *a.cpp.o.d*) mv ../n.h one/d 2>&-; sleep 0.1; touch build/obj/demo/a.cpp.o; esac
+    """
+    project.configure("--host-compiler", project.script("../g++", hide))
+    project.ninja()
+    project.make()
+    project.run("build/bin/demo", status=2)
+
+
+def test_an_exact_backup_restored_after_an_edit_in_place(project, each_ninja):
+    project.write(
+        {"gencuda.yaml": "sources: a.c", "a.c": '#include "d/n.h"\n' + RETURNS_N, "d/n.h": "#define N 1"}
+    ).build()
+    project.run("cp", "-p", "d/n.h", "../backup")
+    project.write({"d/n.h": "#define N 2"}).make()
+    project.write({}).run("mv", "../backup", "d/n.h")
+    project.make()
+    project.run("build/bin/demo", status=1)
+
+
+def test_what_changes_nothing_rebuilds_nothing(project, each_ninja):
+    project.write(
+        {"gencuda.yaml": "subprojects: '*'", "a/gencuda.yaml": "sources: main.c", "a/main.c": "int main() {}"}
+    )
+    project.build()
+    assert project.write({"b/gencuda.yaml": "sources: main.c", "b/main.c": "int main() {}"}).make() == {"main.c.o", "b"}
+    time.sleep(1.1)
+    project.run("sh", "-c", "cp -a demo restored && rm -r demo && mv restored demo", folder="..")
+    assert not project.build()

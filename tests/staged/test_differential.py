@@ -1,6 +1,5 @@
 """Staged and plain builds give the same bytes."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -17,12 +16,6 @@ MODES = {
     "lto": "lto: true",
 }
 TOOLKITS = tuple(VERIFIED)
-
-
-def nvcc_of(version):
-    """`scripts/test --slow` installs these."""
-    path = Path(os.environ.get("GENCUDA_TEST_TOOLKITS", "/nonexistent"), version, "bin/nvcc")
-    return path if path.exists() else tools.missing(f"CUDA {version}")
 
 
 def compare_pipelines(project, *flags):
@@ -56,14 +49,14 @@ def test_each_mode(project, mode):
 @pytest.mark.parametrize("version", TOOLKITS)
 @pytest.mark.parametrize("mode", MODES)
 def test_every_source_on_each_toolkit(project, version, mode):
-    compare_pipelines(sample(project, mode, "src/*.cu"), "--arches", "major", "--nvcc", nvcc_of(version))
+    compare_pipelines(sample(project, mode, "src/*.cu"), "--arches", "major", "--nvcc", tools.nvcc_of(version))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("version", TOOLKITS)
 @pytest.mark.parametrize("example", ["saxpy", "kernels", "monorepo", "transport"])
 def test_the_examples_on_each_toolkit(project, version, example):
-    compare_pipelines(project.example(example), "--arches", "80,89,100,120", "--nvcc", nvcc_of(version))
+    compare_pipelines(project.example(example), "--arches", "80,89,100,120", "--nvcc", tools.nvcc_of(version))
 
 
 @pytest.mark.gpu

@@ -151,3 +151,14 @@ def test_the_database_keeps_the_plain_command(project):
     plain = project.database()
     project.configure("--pipeline", "staged")
     assert project.database() == plain
+
+
+def test_edges_that_another_configuration_lacked_are_not_trusted_on_return(project, each_ninja):
+    """Ninja finds them up to date, though the other build has since overwritten what they made."""
+    project.write({"a.cu": "__global__ void kernel(int* p) { *p = X; }\nint main() {}"})
+    first = manifest("80, 90", "defines: X=1111")
+    project.write(first).build()
+    built = (project / "build/bin/demo").read_bytes()
+    project.write(manifest("80", "defines: X=2222")).make()
+    project.write(first).make()
+    assert (project / "build/bin/demo").read_bytes() == built

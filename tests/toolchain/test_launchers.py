@@ -47,6 +47,13 @@ def test_an_sccache_known_to_be_stale_is_kept_from_cuda(project, version, used):
     assert ("--objdir-as-tempdir" in edges["obj/demo/a.cu.o"].rule.dressed) != used
 
 
+@pytest.mark.slow
+def test_sccache_is_kept_from_an_nvcc_that_it_fails_on(project):
+    flags = ("--launcher", project.script("sccache", "echo sccache 0.16.0"), "--nvcc", tools.nvcc_of("13.5"))
+    assert "known to fail on nvcc 13.5" in project.manifest("sources: a.cu", "a.cu").configure(*flags).err
+    assert "/sccache" not in project.ninja("-t", "commands").out
+
+
 def test_a_missing_launcher_is_named(project):
     assert "cannot find no-cache, the launcher" in project.manifest("sources: a.c", "a.c").refusal(
         "--launcher", "no-cache"

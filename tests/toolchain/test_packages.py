@@ -1,5 +1,7 @@
 import sys
 
+import pytest
+
 from tests import tools
 from tests.workspace import KERNEL
 
@@ -92,3 +94,20 @@ def test_a_toolkit_library_is_found_in_a_wheel_s_layout(project, monkeypatch):
 def test_cxx_beside_cuda_can_use_thrust(project):
     files = {"a.cu": KERNEL, "b.cpp": "#include <thrust/version.h>\nint main() { return THRUST_VERSION == 0; }"}
     project.write(files | {"gencuda.yaml": "sources: [a.cu, b.cpp]\narches: 80"}).gencuda("run")
+
+
+@pytest.mark.gpu
+def test_cublas_links_and_runs(project):
+    source = """
+        #include <cublas_v2.h>
+        int main() {
+          cublasHandle_t handle;
+          float *sides, norm = 0;
+          cublasCreate(&handle);
+          cudaMallocManaged(&sides, 2 * sizeof(float));
+          sides[0] = 3, sides[1] = 4;
+          cublasSnrm2(handle, 2, sides, 1, &norm);
+          return norm + 0.5f;
+        }
+    """
+    project.write({"gencuda.yaml": "sources: a.cpp\nlibs: cuda::cublas", "a.cpp": source}).gencuda("run", status=5)

@@ -1,10 +1,8 @@
-"""`gencuda inspect` and `gencuda jit-link`."""
+"""`gencuda inspect`."""
 
 from __future__ import annotations
 
 import json
-import os
-import sys
 from argparse import Namespace
 from collections import Counter
 
@@ -12,14 +10,9 @@ from gencuda.cli.output import report
 from gencuda.device.contents import Contents, read_file
 from gencuda.device.coverage import GENERATIONS, JIT, NATIVE, NO, verdict
 from gencuda.errors import Notice, Text
-from gencuda.steps.files import write_if_changed
 from gencuda.toolchain.arches import parse_entry, words
 
 _VERDICT_WORDS = {NATIVE: "runs natively", JIT: "runs by JIT", NO: "does not run"}
-_JIT_OPTIONS = (
-    *("max_registers", "threads_per_block", "optimization_level", "target", "debug_info", "line_info", "verbose"),
-    *("cache_mode", "fallback", "fast_compile", "global_symbols"),
-)
 
 
 def inspect(arguments: Namespace) -> int:
@@ -67,14 +60,3 @@ def _as_text(path: str, contents: Contents, verdicts: dict[int, str]) -> str:
         f"  {f'sm_{gpu}':<8}{GENERATIONS.get(gpu, ''):<12}{_VERDICT_WORDS[runs]}" for gpu, runs in verdicts.items()
     )
     return "\n".join(lines)
-
-
-def jit_link(arguments: Namespace) -> int:
-    from gencuda.device import jit
-
-    linked = jit.jit_link(arguments.files, **{name: getattr(arguments, name) for name in _JIT_OPTIONS})
-    write_if_changed(os.path.abspath(arguments.output), linked.image)
-    if linked.info_log:
-        print(linked.info_log.rstrip(), file=sys.stderr)
-    print(f"{arguments.output}: {len(linked.image):,} bytes, linked in {linked.wall_time_ms:.1f} ms")
-    return 0

@@ -100,6 +100,7 @@ def test_cxx_beside_cuda_can_use_thrust(project):
 def test_cublas_links_and_runs(project):
     source = """
         #include <cublas_v2.h>
+        #include <cuda_runtime.h>
         int main() {
           cublasHandle_t handle;
           float *sides, norm = 0;

@@ -11,7 +11,7 @@ from gencuda.watch import STATE_FOLDER
 
 def is_within(path: str, folder: str) -> bool:
     """Also true of the folder itself."""
-    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
+    return path.startswith(folder) and (path[len(folder) : len(folder) + 1] in ("", "/") or folder == "/")
 
 
 class Layout(NamedTuple):

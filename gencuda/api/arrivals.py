@@ -36,7 +36,8 @@ def remove_outdated_outputs(layout: Layout, search: SearchPath) -> tuple[list[st
     outdated = list(_outdated(layout, search, before, now)) if before and before.files != now.files else []
     for output in outdated:
         _remove(os.path.join(layout.work, output))
-    write_if_changed(layout.state(_RECORD), json.dumps([layout.work, *now]))
+    if before != now or not os.path.exists(layout.state(_RECORD)):
+        write_if_changed(layout.state(_RECORD), json.dumps([layout.work, *now]))
     return list(set(map(nearest_existing, now.folders))), bool(outdated)
 
 

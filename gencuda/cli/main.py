@@ -22,7 +22,9 @@ def program() -> int:
     gc.disable()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="surrogateescape")  # File names need not be valid text.
-    return main()
+    status = main()
+    gc.freeze()  # Or the interpreter would still collect as it exits.
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
-from functools import partial
+import re
+from collections.abc import Iterable, Sequence
 from json.encoder import encode_basestring
 
 from gencuda.graph.editor import EditorCommand
@@ -12,54 +12,61 @@ from gencuda.graph.records import Edge
 
 _OPENING = '[\n {"directory": '
 _EMPTY = "[]\n"
-_SOURCE, _OUTPUT = "\0s", "\0o"
-"""Stand-ins that no real argument can hold."""
+_SOURCE, _OUTPUT = "\ud800", "\ud801"
+"""Stand-ins that no real argument can hold, and that the encoder leaves as they are."""
+_STAND_IN = re.compile(f"([{_SOURCE}{_OUTPUT}])")
+_Arguments = list[tuple[str, str]]
+"""Encoded text, each piece with the stand-in that follows it."""
 
 
 class _Entries:
     """Most of a database is the arguments that a target's sources share, so those are encoded once."""
 
     def __init__(self, folder: str) -> None:
-        self._folder = folder
-        self._start = f'{{"directory": {encode_basestring(folder)}, "file": '
-        self._templates: dict[tuple[int, int], str] = {}
-        self._lines: list[str] = []
+        self._folder = encode_basestring(folder)[1:-1]
+        self._start = f'{{"directory": "{self._folder}", "file": "'
+        self._absolute_folders: dict[str, str] = {}
+        self._pieces: list[str] = []
 
-    def add(self, source: str, output: str, key: tuple[int, int], arguments: Callable[[], Sequence[str]]) -> None:
-        """Entries with one key have the same arguments, apart from the stand-ins in them."""
-        if key not in self._templates:
-            words = (
-                word.replace("%", "%%").replace(_SOURCE, "%(in)s").replace(_OUTPUT, "%(out)s") for word in arguments()
-            )
-            self._templates[key] = ", ".join(map(encode_basestring, words))
-        filled = self._templates[key] % {"in": encode_basestring(source)[1:-1], "out": encode_basestring(output)[1:-1]}
-        file, built = encode_basestring(self._absolute(source)), encode_basestring(self._absolute(output))
-        self._lines.append(f'{self._start}{file}, "output": {built}, "arguments": [{filled}]}}')
+    def add(self, source: str, output: str, arguments: _Arguments) -> None:
+        encoded = {_SOURCE: encode_basestring(source)[1:-1], _OUTPUT: encode_basestring(output)[1:-1]}
+        file, built = self._absolute(encoded[_SOURCE]), self._absolute(encoded[_OUTPUT])
+        self._pieces.append(f'{self._start}{file}", "output": "{built}", "arguments": [')
+        for text, stand_in in arguments:
+            self._pieces += (text, encoded.get(stand_in, "]},\n "))
 
-    def _absolute(self, path: str) -> str:
-        if path[0] == "/":
-            return path
-        return os.path.normpath(f"{self._folder}/{path}") if path[0] == "." else f"{self._folder}/{path}"
+    def _absolute(self, encoded: str) -> str:
+        folder, slash, name = encoded.rpartition("/")
+        if folder not in self._absolute_folders:
+            self._absolute_folders[folder] = os.path.normpath(os.path.join(self._folder, folder + slash))
+        return f"{self._absolute_folders[folder]}/{name}"
 
     def text(self) -> str:
-        return "[\n " + ",\n ".join(self._lines) + "\n]\n" if self._lines else _EMPTY
+        return "".join(["[\n ", *self._pieces[:-1], "]}\n]\n"]) if self._pieces else _EMPTY
 
 
-def _with_stand_ins(edge: Edge) -> list[str]:
-    return edge._replace(inputs=(_SOURCE,), outputs=(_OUTPUT,)).argv()
+def _encode(arguments: Iterable[str]) -> _Arguments:
+    parts = _STAND_IN.split(", ".join(map(encode_basestring, arguments)))
+    return list(zip(parts[::2], [*parts[1::2], ""], strict=True))
 
 
 def database_text(folder: str, compiles: Sequence[Edge]) -> str:
     entries = _Entries(folder)
+    shared: dict[tuple[int, int], _Arguments] = {}
     for edge in compiles:
-        entries.add(edge.inputs[0], edge.outputs[0], (id(edge.rule), id(edge.flags)), partial(_with_stand_ins, edge))
+        if (key := (id(edge.rule), id(edge.flags))) not in shared:
+            shared[key] = _encode(edge._replace(inputs=(_SOURCE,), outputs=(_OUTPUT,)).argv())
+        entries.add(edge.inputs[0], edge.outputs[0], shared[key])
     return entries.text()
 
 
 def editor_database_text(folder: str, commands: Sequence[EditorCommand]) -> str:
     entries = _Entries(folder)
+    shared: dict[int, _Arguments] = {}
     for source, output, flags in commands:
-        entries.add(source, output, (0, id(flags)), partial(flags.__add__, ("-c", _SOURCE)))
+        if id(flags) not in shared:
+            shared[id(flags)] = _encode((*flags, "-c", _SOURCE))
+        entries.add(source, output, shared[id(flags)])
     return entries.text()
 
 

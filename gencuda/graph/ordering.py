@@ -25,9 +25,9 @@ def _rank(seconds: float) -> int:
 
 def longest_first(graph: Graph, seconds: Mapping[str, float]) -> Graph:
     """`seconds` is by object. Outliers move to the top of the file; the rest are sorted within their target."""
-    ranks = {output: _rank(value) for output, value in seconds.items()}
-    if len(set(ranks.values())) < 2:
+    if not seconds or _rank(min(seconds.values())) == _rank(max(seconds.values())):
         return graph
+    ranks = {output: _rank(value) for output, value in seconds.items()}
 
     def order(edge: Edge) -> int:
         return -ranks.get(edge.outputs[0], -1)

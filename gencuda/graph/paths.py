@@ -10,7 +10,7 @@ from gencuda.errors import ManifestError, Position
 from gencuda.layout import Layout
 
 _UNFIT_FOR_NINJA = re.compile(r"[\n\r|]")
-_UNFIT_FOR_COMPILERS = re.compile(r"""[\x00-\x1f$`"'&;*?<>|^\\]|^[-@]""")
+_UNFIT_FOR_COMPILERS = re.compile(r"""[\x00-\x1f$`"'&;*?<>|^\\]""")
 """nvcc hands paths to a shell, and Ninja cannot read most of these back from a depfile."""
 
 
@@ -35,17 +35,19 @@ class Paths:
     def folder(self, path: str) -> str:
         return os.path.dirname(self._spell(os.path.join(path, "_"))) or "."
 
-    def file(self, path: str, position: Position | None = None) -> str:
+    def _name(self, path: str) -> str:
         spelled = self._spell(path)
-        if spelled in self._target_names or spelled.startswith(("-", "@")):
-            spelled = path  # Ninja would take it for the target, or a tool for an option.
-        return _checked(spelled, _UNFIT_FOR_NINJA, "Ninja cannot represent", position)
+        # Ninja would take it for the target, or a tool for an option.
+        return path if spelled in self._target_names or spelled.startswith(("-", "@")) else spelled
+
+    def file(self, path: str, position: Position | None = None) -> str:
+        return _checked(self._name(path), _UNFIT_FOR_NINJA, "Ninja cannot represent", position)
 
     def files(self, paths: Iterable[str]) -> tuple[str, ...]:
         return tuple(map(self.file, paths))
 
     def source(self, path: str, position: Position | None) -> str:
-        return _checked(self.file(path, position), _UNFIT_FOR_COMPILERS, "Ninja cannot track", position)
+        return _checked(self._name(path), _UNFIT_FOR_COMPILERS, "Ninja cannot track", position)
 
     def include_root(self, path: str, position: Position | None) -> str:
         spelled = self.folder(path)

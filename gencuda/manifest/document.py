@@ -32,7 +32,7 @@ def find_manifest(folder: str, watcher: Watcher) -> str | None:
 
 def read_document(path: str) -> Document:
     with open(path, "rb") as file:
-        data = file.read(MAX_BYTES + 1)
+        data = file.read(min(os.fstat(file.fileno()).st_size, MAX_BYTES) + 1)
     if len(data) > MAX_BYTES:
         raise ManifestError(
             "the manifest is larger than 16 MB", Position(Document(path, ""), 1, 1), "use globs, or subprojects"

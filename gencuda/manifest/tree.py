@@ -39,10 +39,8 @@ class Mapping(NamedTuple):
 Node = Scalar | Sequence | Mapping
 
 
-class _Subtree(NamedTuple):
-    node: Node
-    size: int
-    height: int
+_Subtree = tuple[Node, int, int]
+"""A node, and its size and height with aliases expanded."""
 
 
 def is_empty(node: Node) -> bool:
@@ -79,7 +77,8 @@ def _position_at(document: Document, offset: int) -> Position:
 
 
 def _position(document: Document, event: Any) -> Position:
-    return Position(document, event.start_mark.line + 1, event.start_mark.column + 1)
+    mark = event.start_mark
+    return Position(document, mark.line + 1, mark.column + 1)
 
 
 def _too_much(depth: int, position: Position) -> ManifestError:
@@ -102,7 +101,7 @@ class _Composer:
         root: Node = Scalar("", Position(self._document, 1, 1))
         while not isinstance(event := self._next(), yaml.StreamEndEvent):
             if isinstance(event, yaml.NodeEvent):
-                node = self._subtree(event, 1).node
+                node = self._subtree(event, 1)[0]
                 if is_empty(root):
                     root = node
                 elif not is_empty(node):
@@ -112,8 +111,8 @@ class _Composer:
     def _subtree(self, event: Any, depth: int) -> _Subtree:
         position = _position(self._document, event)
         if isinstance(event, yaml.AliasEvent):
-            subtree = self._alias(event.anchor or "", position)
-            self._admit(subtree.size, depth + subtree.height - 1, position)
+            _, size, height = subtree = self._alias(event.anchor or "", position)
+            self._admit(size, depth + height - 1, position)
             return subtree
         if event.tag not in (None, "!", "tag:yaml.org,2002:str"):
             raise ManifestError("YAML tags are not allowed", position, "quote text that starts with '!'")
@@ -121,7 +120,7 @@ class _Composer:
         if event.anchor:
             self._anchors[event.anchor] = None
         if isinstance(event, yaml.ScalarEvent):
-            subtree = _Subtree(self._scalar(event, position), 1, 1)
+            subtree = (self._scalar(event, position), 1, 1)
         else:
             subtree = self._collection(event, position, depth)
         if event.anchor:
@@ -152,13 +151,13 @@ class _Composer:
         children: list[Node] = []
         size, height = 1, 0
         while not isinstance(event := self._next(), yaml.CollectionEndEvent):
-            child = self._subtree(event, depth + 1)
-            children.append(child.node)
-            size += child.size
-            height = max(height, child.height)
+            node, own_size, own_height = self._subtree(event, depth + 1)
+            children.append(node)
+            size += own_size
+            height = max(height, own_height)
         if isinstance(start, yaml.SequenceStartEvent):
-            return _Subtree(Sequence(children, position), size, height + 1)
-        return _Subtree(_mapping(children, position), size, height + 1)
+            return Sequence(children, position), size, height + 1
+        return _mapping(children, position), size, height + 1
 
 
 def _mapping(children: list[Node], position: Position) -> Mapping:

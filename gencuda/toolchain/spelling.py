@@ -5,6 +5,7 @@ nvcc splits list options at commas, then hands its sub-commands to a shell.
 
 from __future__ import annotations
 
+import functools
 import re
 import shlex
 from collections.abc import Iterable, Sequence
@@ -37,12 +38,13 @@ def nvcc_includes(roots: Sequence[str], system_roots: Sequence[str]) -> list[str
     return arguments if all(map(_PLAIN_PATH.fullmatch, arguments)) else nvcc_forward("-Xcompiler", arguments)
 
 
-def gencode(code: DeviceCode, *, lto: bool = False) -> list[str]:
+@functools.cache
+def gencode(code: DeviceCode, *, lto: bool = False) -> tuple[str, ...]:
     arguments = []
     for arch in code.arches:
         images = [f"{'lto' if lto else 'sm'}_{arch}"] * (arch in code.sass) + [f"compute_{arch}"] * (arch in code.ptx)
         arguments += ["-gencode", f"arch=compute_{arch},code=" + (f"[{','.join(images)}]" if images[1:] else images[0])]
-    return arguments
+    return tuple(arguments)
 
 
 def linker_options(*options: str) -> list[str]:

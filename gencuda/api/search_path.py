@@ -56,7 +56,9 @@ class SearchPath(NamedTuple):
         files, folders = dict.fromkeys(self.generated, ""), {}
         for folder, names in self._listings():
             folders[folder] = _inode(folder)
-            files.update((path, _state(path)) for name in names if (path := f"{folder}/{name}"))
+            for name in names:
+                path = f"{folder}/{name}"
+                files[path] = _state(path)
         for path in dict.fromkeys(path for paths in self.declared.values() for path in paths):
             files[path], folders[os.path.dirname(path)] = _state(path), _inode(os.path.dirname(path))
         return Survey(files, folders)

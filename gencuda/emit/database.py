@@ -29,16 +29,18 @@ class _Entries:
         self._pieces: list[str] = []
 
     def add(self, source: str, output: str, arguments: _Arguments) -> None:
-        encoded = {_SOURCE: encode_basestring(source)[1:-1], _OUTPUT: encode_basestring(output)[1:-1]}
-        file, built = self._absolute(encoded[_SOURCE]), self._absolute(encoded[_OUTPUT])
-        self._pieces.append(f'{self._start}{file}", "output": "{built}", "arguments": [')
+        source, output = encode_basestring(source)[1:-1], encode_basestring(output)[1:-1]
+        pieces = self._pieces
+        pieces.append(f'{self._start}{self._absolute(source)}", "output": "{self._absolute(output)}", "arguments": [')
         for text, stand_in in arguments:
-            self._pieces += (text, encoded.get(stand_in, "]},\n "))
+            pieces += (text, source if stand_in == _SOURCE else output if stand_in else "]},\n ")
 
     def _absolute(self, encoded: str) -> str:
-        folder, slash, name = encoded.rpartition("/")
+        if encoded[0] == "/":
+            return encoded
+        folder, _, name = encoded.rpartition("/")
         if folder not in self._absolute_folders:
-            self._absolute_folders[folder] = os.path.normpath(os.path.join(self._folder, folder + slash))
+            self._absolute_folders[folder] = os.path.normpath(os.path.join(self._folder, folder))
         return f"{self._absolute_folders[folder]}/{name}"
 
     def text(self) -> str:

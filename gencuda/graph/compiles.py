@@ -99,21 +99,18 @@ class Compiles:
         paths = self._paths
         # Order only: the depfile says which generated headers a source really reads.
         generated = paths.files(target.generated_inputs)
-        shared: dict[tuple[int, str], Argv] = {}
+        shared: dict[tuple[int, str], tuple[Rule, Argv]] = {}
+        flags: dict[tuple[int, str], Argv] = {}
         for source in target.sources:
-            key = (id(source.settings), _dialect(source))
-            if key not in shared:
-                shared[key] = self._flags(source.settings, key[1])
-            yield Edge(
-                self._rule(target.toolchain, source),
-                (paths.source(source.object, source.position),),
-                (paths.source(source.path, source.position),),
-                shared[key],
-                implicit=paths.files(source.reads) if source.reads else (),
-                order_only=generated,
-                pool=source.settings.pool,
-                position=source.position,
-            )
+            path, built, settings, position, reads = source
+            if (kind := (id(settings), path[path.rfind(".") :])) not in shared:
+                if (key := (id(settings), _dialect(source))) not in flags:
+                    flags[key] = self._flags(settings, key[1])
+                shared[kind] = self._rule(target.toolchain, source), flags[key]
+            rule, arguments = shared[kind]
+            outputs, inputs = (paths.source(built, position),), (paths.source(path, position),)
+            implicit = paths.files(reads) if reads else ()
+            yield Edge(rule, outputs, inputs, arguments, (), implicit, generated, settings.pool, "", position)
 
     def _flags(self, settings: Compile, dialect: str) -> Argv:
         roots, system_roots = (

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from gencuda.graph.paths import Paths
 from gencuda.graph.records import Argv
@@ -20,10 +19,8 @@ _PARSING_FLAGS = ("-D", "-U", "-I", "-std=", "-O", "-m", "-pthread", "-fopenmp",
 _TAKE_A_VALUE = ("-D", "-U", "-I", "-include", "-isystem", "-iquote", "-idirafter", "--sysroot", "-isysroot")
 
 
-class EditorCommand(NamedTuple):
-    source: str
-    object: str
-    flags: Argv
+EditorCommand = tuple[str, str, Argv]
+"""A source, its object and its flags."""
 
 
 def shim_folder(layout: Layout) -> str:
@@ -79,4 +76,4 @@ def editor_commands(project: Project, layout: Layout) -> Iterator[EditorCommand]
                     *(f"-U{name.value}" for name in settings.undefines),
                     *_parsing_flags(settings),
                 )
-            yield EditorCommand(source.path, source.object, shared[id(settings)])
+            yield source.path, source.object, shared[id(settings)]

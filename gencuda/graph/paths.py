@@ -38,7 +38,7 @@ class Paths:
     def _name(self, path: str) -> str:
         spelled = self._spell(path)
         # Ninja would take it for the target, or a tool for an option.
-        return path if spelled in self._target_names or spelled.startswith(("-", "@")) else spelled
+        return path if spelled in self._target_names or spelled[:1] in "-@" else spelled
 
     def file(self, path: str, position: Position | None = None) -> str:
         return _checked(self._name(path), _UNFIT_FOR_NINJA, "Ninja cannot represent", position)

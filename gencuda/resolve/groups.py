@@ -33,11 +33,13 @@ class Group(NamedTuple):
 
     def language_of(self, path: str) -> str | None:
         extension = path[path.rfind(".") :]
+        if language := LANGUAGE_BY_EXTENSION.get(extension):
+            return self.language or language
         if is_header(extension):
             return None
         if self.takes_device_code and extension in (".ptx", ".cubin"):
             return "cuda"
-        return self.language or LANGUAGE_BY_EXTENSION.get(extension) or LANGUAGE_BY_EXTENSION.get(extension.lower())
+        return self.language or LANGUAGE_BY_EXTENSION.get(extension.lower())
 
 
 class _LeftOut(NamedTuple):
@@ -51,7 +53,7 @@ def find_groups(scope: Scope, blocks: Sequence[Block], arches: ArchRequest, stub
     groups: list[Group] = []
     for block in blocks:
         matches = scope.context.globs.matcher(scope.folder, [text.value for text in scope.texts(block.exclude)])
-        left_out = _LeftOut(matches, stubs)
+        left_out = _LeftOut(matches, stubs) if block.exclude or stubs else None
         for entry in block.sources:
             if isinstance(entry, Block):
                 groups += _groups(scope, entry, arches, left_out)
@@ -76,10 +78,11 @@ def find_files(scope: Scope, entries: Texts, left_out: _LeftOut | None = None) -
         # Judged on a matrix's first combination, rather than after making them all.
         if max(count * scope.copies, context.source_count) > MAX_SOURCES:
             raise ManifestError("this makes more than a million sources", entry.position)
-        yield from ((path, entry) for path in paths)
+        for path in paths:
+            yield path, entry
 
 
-def _groups(outer: Scope, block: Block, arches: ArchRequest, left_out: _LeftOut) -> Iterator[Group]:
+def _groups(outer: Scope, block: Block, arches: ArchRequest, left_out: _LeftOut | None) -> Iterator[Group]:
     if not block.find({"files"}):
         raise ManifestError("a source group needs 'files'", block.position)
     for scope in variants(outer, block):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -17,22 +16,28 @@ from gencuda.resolve.merge import merge
 from gencuda.resolve.records import Compile, Source
 from gencuda.resolve.scope import Scope
 
+_UNFIT_FOR_A_SHELL = re.compile(r'[`"\\\n]|\$[({]')
 _NOT_IN_AN_OBJECT_PATH = re.compile(r"[^\w ./+=@-]")
 
 
 def compile_group(group: Group, layers: Sequence[Layer], object_folder: str) -> Iterator[Source]:
     settings: dict[str, Compile] = {}
+    places: dict[tuple[str, str], str] = {}
     for path, entry in group.files.items():
         language = group.language_of(path)
         if not language:
             _check_may_be_ignored(group.scope, path, entry)
             continue
-        if language == "cuda":
-            _check_real_folder(path, entry)
-        if language not in settings:
-            settings[language] = _settings(group, [*layers, *group.layers], language, entry.position)
-        name = _NOT_IN_AN_OBJECT_PATH.sub(_escape, group.subfolder + _object_name(group.scope, path))
-        yield Source(path, f"{object_folder}/{name}.o", settings[language], entry.position)
+        folder, _, name = path.rpartition("/")
+        if (folder, language) not in places:
+            if language == "cuda":
+                _check_real_folder(path, entry)
+            if language not in settings:
+                settings[language] = _settings(group, [*layers, *group.layers], language, entry.position)
+            below = group.subfolder + _object_name(group.scope, path).removesuffix(name)
+            places[folder, language] = f"{object_folder}/{_NOT_IN_AN_OBJECT_PATH.sub(_escape, below)}"
+        built = f"{places[folder, language]}{_NOT_IN_AN_OBJECT_PATH.sub(_escape, name)}.o"
+        yield Source(path, built, settings[language], entry.position)
 
 
 def _settings(group: Group, layers: Sequence[Layer], language: str, position: Position | None) -> Compile:
@@ -45,16 +50,10 @@ def _settings(group: Group, layers: Sequence[Layer], language: str, position: Po
     return settings
 
 
-@functools.lru_cache(maxsize=16)
-def _unfit_for_a_shell(folder: str) -> str:
-    found = re.search(r'[`"\\\n]|\$[({]', os.path.realpath(folder))
-    return found[0] if found else ""
-
-
 def _check_real_folder(path: str, entry: Text) -> None:
     """However a source is named, nvcc hands its full path to a shell, in double quotes."""
-    if unfit := _unfit_for_a_shell(path.rpartition("/")[0]):
-        raise ManifestError(f"nvcc cannot compile {path!r}, because of the {unfit!r} in its path", entry.position)
+    if found := _UNFIT_FOR_A_SHELL.search(os.path.realpath(os.path.dirname(path))):
+        raise ManifestError(f"nvcc cannot compile {path!r}, because of the {found[0]!r} in its path", entry.position)
 
 
 def _check_may_be_ignored(scope: Scope, path: str, entry: Text) -> None:

@@ -110,7 +110,16 @@ class Compiles:
             rule, arguments = shared[kind]
             outputs, inputs = (paths.source(built, position),), (paths.source(path, position),)
             implicit = paths.files(reads) if reads else ()
-            yield Edge(rule, outputs, inputs, arguments, (), implicit, generated, settings.pool, "", position)
+            yield Edge(
+                rule,
+                outputs,
+                inputs,
+                arguments,
+                implicit=implicit,
+                order_only=generated,
+                pool=settings.pool,
+                position=position,
+            )
 
     def _flags(self, settings: Compile, dialect: str) -> Argv:
         roots, system_roots = (

@@ -46,10 +46,10 @@ def gather(project: Project, layout: Layout) -> Facts:
 def _step(run: Run, names: dict[str, str]) -> Step:
     built = object_of(run.output)
     if built not in names:
-        return Step(run.output, "link or other", "", run.start, run.end, run.seconds)
+        return Step(run.output, "link or other", "", run.start, run.end)
     arch, _, kind = run.output[len(f"{built}{FOLDER_SUFFIX}/") :].partition(".")
     kind = {"text": "preprocess", "device": "cicc and ptxas"}.get(kind, kind) or ("cudafe++" if arch else "compile")
-    return Step(names[built], kind, arch if arch[:1].isdigit() else "", run.start, run.end, run.seconds)
+    return Step(names[built], kind, arch if arch[:1].isdigit() else "", run.start, run.end)
 
 
 def _header_costs(project: Project, layout: Layout, seconds: dict[str, float], objects: set[str]) -> list[HeaderCost]:

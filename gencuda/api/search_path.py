@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from gencuda.extensions import is_header
 from gencuda.layout import Layout, is_within
 from gencuda.manifest.document import NAMES
+from gencuda.steps.files import signature
 from gencuda.watch import list_folder
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 class Survey(NamedTuple):
     files: dict[str, str]
-    """Each one's size and time; and after a space its change time, which shows that a backup has been put back."""
+    """Each one's signature; and after a space its change time, which shows that a backup has been put back."""
     folders: dict[str, int]
     """Their inodes."""
 
@@ -58,9 +59,10 @@ class SearchPath(NamedTuple):
             folders[folder] = _inode(folder)
             for name in names:
                 path = f"{folder}/{name}"
-                files[path] = _state(path)
+                files[path] = signature(path, with_change_time=True)
         for path in dict.fromkeys(path for paths in self.declared.values() for path in paths):
-            files[path], folders[os.path.dirname(path)] = _state(path), _inode(os.path.dirname(path))
+            files[path] = signature(path, with_change_time=True)
+            folders[os.path.dirname(path)] = _inode(os.path.dirname(path))
         return Survey(files, folders)
 
     def _listings(self) -> Iterator[tuple[str, tuple[str, ...]]]:
@@ -79,14 +81,6 @@ class SearchPath(NamedTuple):
 
 def _holds_a_header(folder: str) -> bool:
     return any(map(is_header, list_folder(folder).files))
-
-
-def _state(path: str) -> str:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ""
-    return f"{status.st_size}-{status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _inode(path: str) -> int:

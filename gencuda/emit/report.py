@@ -16,7 +16,10 @@ class Step(NamedTuple):
     arch: str
     start: float
     end: float
-    seconds: float
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
 
 
 class SourceCost(NamedTuple):

@@ -12,13 +12,14 @@ def digest(*parts: bytes | str) -> str:
     return blake2b(b"\0".join(map(os.fsencode, parts)), digest_size=20).hexdigest()
 
 
-def signature(path: str) -> str:
+def signature(path: str, *, with_change_time: bool = False) -> str:
     """Changes when the file does, even if its time goes backwards; empty if there is no file."""
     try:
         status = os.stat(path)
     except OSError:
         return ""
-    return f"{status.st_size}-{status.st_mtime_ns}"
+    plain = f"{status.st_size}-{status.st_mtime_ns}"
+    return f"{plain} {status.st_ctime_ns}" if with_change_time else plain
 
 
 def read(path: str) -> bytes:

@@ -55,3 +55,16 @@ def test_an_unverified_toolkit_falls_back(project):
     done = project.manifest("pipeline: staged\nsources: a.cu", "a.cu").configure("--nvcc", nvcc)
     assert "not verified on CUDA 12.4.1" in done.err
     assert ".stages" not in (project / "build.ninja").read_text()
+
+
+def test_suffixed_arches_share_nothing_and_every_stage_is_in_the_source_s_pool(project):
+    text = "pipeline: staged\nsources: a.cu\narches: [100a, 120a]\npools: {heavy: 1}\npool: heavy"
+    project.manifest(text, "a.cu").configure()
+    edges = [edge for edge in (project / "build.ninja").read_text().split("\nbuild ") if ": stage_" in edge]
+    assert [edge.partition(":")[0].rpartition("/")[2] for edge in edges] == [
+        "host",
+        "100a.device",
+        "120a.device",
+        "a.cu.o",
+    ]
+    assert all("\n  pool = heavy" in edge for edge in edges)

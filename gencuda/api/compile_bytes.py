@@ -17,8 +17,10 @@ from gencuda.disk.watch import STATE_FOLDER
 from gencuda.errors import BuildError, Error, Notice, UsageError, shown_path, system_errors
 from gencuda.manifest.document import NAMES
 
-_PATH_KEYS = frozenset({"sources", "files", "exclude", "stubs", "include_roots", "system_include_roots", "lib_dirs"})
-_NAME_OR_PATH_KEYS = frozenset({"libs", "c", "cxx", "ar", "nvcc"})
+_PATH_KEYS = frozenset(
+    {"sources", "files", "exclude", "stubs", "include_roots", "system_include_roots", "lib_dirs", "embed"}
+)
+_NAME_OR_PATH_KEYS = frozenset({"libs", "c", "cxx", "ar", "nasm", "nvcc"})
 _TARGET = "code"
 
 

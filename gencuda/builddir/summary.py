@@ -26,7 +26,7 @@ class TargetSummary(NamedTuple):
     artifacts: list[str]
     runner: list[str] | None
     """What goes before its program; None if that cannot be run here."""
-    test: Test | None
+    tests: tuple[Test, ...]
     installation: Installation | None
 
 
@@ -62,7 +62,7 @@ def _summarise(project: Project, target: Target) -> TargetSummary:
         is_wanted=is_within(target.folder, project.folder),
         artifacts=list(target.products),
         runner=list(spec.runner) if spec.runs_here or spec.runner else None,
-        test=target.test,
+        tests=target.tests,
         installation=target.installation,
     )
 
@@ -74,7 +74,10 @@ def summary_of(project: Project) -> Summary:
 
 def summary_text(project: Project) -> str:
     summary = summary_of(project)
-    targets = [named(target) | {"kind": target.kind.name} for target in summary.targets]
+    targets = [
+        named(target) | {"kind": target.kind.name, "tests": list(map(named, target.tests))}
+        for target in summary.targets
+    ]
     return json.dumps(named(summary) | {"targets": targets})
 
 
@@ -88,4 +91,5 @@ def _target(fields: Any) -> TargetSummary:
     if installation := fields["installation"]:
         installation["interface"] = installation["interface"] and Interface(**installation["interface"])
         fields["installation"] = Installation(**installation)
-    return TargetSummary(**fields | {"kind": KINDS[fields["kind"]], "test": fields["test"] and Test(**fields["test"])})
+    tests = tuple(Test(**test) for test in fields["tests"])
+    return TargetSummary(**fields | {"kind": KINDS[fields["kind"]], "tests": tests})

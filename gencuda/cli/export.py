@@ -16,5 +16,6 @@ def export(arguments: Namespace) -> int:
     if not arguments.build_dir and not out_dir:
         raise UsageError("an export needs a build folder of its own", hint="pass -B, or run it from a build script")
     layout = Layout.of(".", arguments.build_dir or f"{out_dir}/gencuda")
-    print(export_cargo(layout, request_from(arguments), report), end="")
+    request = request_from(arguments)._replace(export="\n".join(arguments.libraries))
+    print(export_cargo(layout, request, report), end="")
     return 0

@@ -110,9 +110,9 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--prefix", metavar="P", required=True, help="where to install; DESTDIR goes in front")
     _add_build_flags(sub)
 
-    sub = command("export", "export.export", "build a library and tell Cargo how to link it", "cargo kernels")
+    sub = command("export", "export.export", "build libraries and tell Cargo how to link them", "cargo kernels")
     sub.add_argument("format", choices=["cargo"])
-    sub.add_argument("export", metavar="TARGET", help="a static or shared library")
+    sub.add_argument("libraries", metavar="TARGET", nargs="+", help="a static or shared library")
     _add_configure_flags(sub)
 
     sub = command("inspect", "inspect.inspect", "say which GPUs a built file runs on", "libk.so --require 80,90,120")

@@ -28,11 +28,11 @@ def test(arguments: Namespace) -> int:
 def _test(layout: Layout, arguments: Namespace) -> int:
     summary = read_summary(layout)
     named = {target.label: target for target in map(summary.find, arguments.targets)}
-    targets = list(named.values()) or [target for target in summary.targets if target.test and target.is_wanted]
+    targets = list(named.values()) or [target for target in summary.targets if target.tests and target.is_wanted]
     if not targets:
         raise UsageError("there are no tests", hint=_HOW)
     for target in targets:
-        if not target.test:
+        if not target.tests:
             raise UsageError(f"'{target.label}' is not a test", hint=_HOW)
     make(layout, [target.label for target in targets], arguments)
 

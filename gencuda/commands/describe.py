@@ -28,7 +28,7 @@ def _brief(target: Target) -> Description:
         "toolchain": target.spec.name or "default",
         "artifacts": list(target.products),
         "deps": list(target.needs),
-        "test": bool(target.test),
+        "test": bool(target.tests),
         "install": bool(target.installation),
     }
 

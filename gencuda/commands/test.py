@@ -23,7 +23,7 @@ _KEPT_OUTPUT = 1 << 20
 
 def run_tests(targets: Sequence[TargetSummary], has_stubs: bool, jobs: int | None) -> Iterator[Outcome]:
     """Yields each outcome as it arrives."""
-    tests = [(target, target.test) for target in targets if target.test]
+    tests = [(target, test) for target in targets for test in target.tests]
     has_gpu = any(test.gpu for _, test in tests) and bool(gpus(Machine(Watcher())))
     running: set[int] = set()
     pool = ThreadPoolExecutor(jobs or len(os.sched_getaffinity(0)))
@@ -31,11 +31,13 @@ def run_tests(targets: Sequence[TargetSummary], has_stubs: bool, jobs: int | Non
         futures = []
         for target, test in tests:
             if test.gpu and has_stubs:
-                yield Outcome(target.label, "skipped", "needs a GPU, and this build is made from stubs")
+                yield Outcome(_title(target, test), "skipped", "needs a GPU, and this build is made from stubs")
             elif target.runner is None:
-                yield Outcome(target.label, "skipped", "its toolchain's code does not run here, and it has no runner")
+                yield Outcome(
+                    _title(target, test), "skipped", "its toolchain's code does not run here, and it has no runner"
+                )
             elif test.gpu and not has_gpu:
-                yield Outcome(target.label, "skipped", "needs a GPU, and this machine has none")
+                yield Outcome(_title(target, test), "skipped", "needs a GPU, and this machine has none")
             else:
                 futures.append(pool.submit(_run, target, test, running))
         yield from (future.result() for future in as_completed(futures))
@@ -44,6 +46,10 @@ def run_tests(targets: Sequence[TargetSummary], has_stubs: bool, jobs: int | Non
         pool.shutdown(wait=False, cancel_futures=True)
         for leader in list(running):
             _kill_group(leader)
+
+
+def _title(target: TargetSummary, test: Test) -> str:
+    return f"{target.label}[{test.name}]" if test.name else target.label
 
 
 def _kill_group(leader: int) -> None:
@@ -67,7 +73,7 @@ def _run(target: TargetSummary, test: Test, running: set[int]) -> Outcome:
                 preexec_fn=ending_with_us(signal.SIGKILL),
             )
         except OSError as error:
-            return Outcome(target.label, "failed", f"cannot start {error.filename}: {error.strerror}")
+            return Outcome(_title(target, test), "failed", f"cannot start {error.filename}: {error.strerror}")
         running.add(process.pid)
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(test.timeout)
@@ -77,7 +83,7 @@ def _run(target: TargetSummary, test: Test, running: set[int]) -> Outcome:
         running.discard(process.pid)
         log.seek(max(0, log.seek(0, os.SEEK_END) - _KEPT_OUTPUT))
         output = log.read().decode(errors="replace")
-    return Outcome(target.label, *_verdict(status, test, output), output, time.monotonic() - started)
+    return Outcome(_title(target, test), *_verdict(status, test, output), output, time.monotonic() - started)
 
 
 def _verdict(status: int | None, test: Test, output: str) -> tuple[str, str]:

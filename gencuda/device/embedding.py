@@ -1,4 +1,4 @@
-"""Writes the header and the assembly through which a host target embeds device files."""
+"""Writes the header and the assembly through which a host target embeds files."""
 
 import os
 import re
@@ -15,8 +15,13 @@ class Embedding(NamedTuple):
     assembly: str
 
 
-def _identifier(name: str) -> str:
+def identifier(name: str) -> str:
     return re.sub(r"^(?=[0-9])|[^A-Za-z0-9_]", "_", name)
+
+
+def _escaped(text: str) -> str:
+    """For a string in assembly, which the preprocessor reads first."""
+    return re.sub(rb"[^\w ./+=@-]", lambda found: b"\\%03o" % found[0][0], os.fsencode(text)).decode()
 
 
 def embedding_files(embedding: Embedding, layout: Layout) -> dict[str, str]:
@@ -25,8 +30,9 @@ def embedding_files(embedding: Embedding, layout: Layout) -> dict[str, str]:
     for path in embedding.files:
         name = os.path.basename(path)
         arch = re.search(r"\.(?:sm|compute)_([0-9]+)[af]?\.\w+$", name)
+        place = _escaped(layout.from_work(path))
         files.append(
-            {"name": name, "symbol": _identifier(name), "arch": arch[1] if arch else 0, "path": layout.from_work(path)}
+            {"name": _escaped(name), "symbol": identifier(name), "arch": arch[1] if arch else 0, "path": place}
         )
-    values = {"prefix": _identifier(embedding.name), "files": files}
+    values = {"prefix": identifier(embedding.name), "files": files}
     return {embedding.header: render("embed.h.j2", **values), embedding.assembly: render("embed.S.j2", **values)}

@@ -47,11 +47,17 @@ def _properties(interface: Interface) -> dict[str, str]:
     for language, name in _LANGUAGES.items():
         defines = [] if language == "cuda" else [f"-D{define}" for define in awkward]
         options.append(_group(f"$<COMPILE_LANGUAGE:{name}>", [*defines, *flags[language]]))
+    whole = [
+        _group("HOST_LINK", ["-Wl,--push-state,--whole-archive", path, "-Wl,--pop-state"])
+        for path in interface.whole_archives
+    ]
+    link_options = _group("HOST_LINK", flags["link"]) + _group("DEVICE_LINK", flags["device_link"])
     # At most one group of each property applies, so they need no separator, which an open bracket would hide.
     properties = {
         "COMPILE_DEFINITIONS": ";".join(define for define in interface.defines if define not in awkward),
         "COMPILE_OPTIONS": "".join(options),
-        "LINK_OPTIONS": _group("HOST_LINK", flags["link"]) + _group("DEVICE_LINK", flags["device_link"]),
+        # CMake keeps one of each, so an archive that two libraries share is linked whole only once.
+        "LINK_OPTIONS": ";".join(filter(None, (*whole, link_options))),
     }
     return {name: _quoted(value) for name, value in properties.items() if value}
 
@@ -62,6 +68,10 @@ def _steps(interface: Interface) -> list[Step]:
         steps.append(Step("cuda_headers", "") if root.startswith(TOOLKIT) else Step("headers", _quoted(root)))
     steps = list(dict.fromkeys(steps))
     steps += (Step("package_headers", _quoted(name)) for name, is_public in interface.packages.items() if is_public)
+    if interface.std:
+        steps.append(Step("standard", interface.std))
+    if interface.cyclic_archives:
+        steps.append(Step("group", " ".join(map(_quoted, interface.cyclic_archives))))
     # The flags stand before the objects, where a library that they name may be too early.
     for item in (*interface.libraries, *(word for word in interface.flags["link"] if word.startswith("-l"))):
         name = item.rpartition("/")[2]

@@ -46,6 +46,12 @@ def _libs(interface: Interface, installed: Collection[str]) -> list[str]:
     """Libraries go by folder and name, since CMake and Meson put a bare path before the objects."""
     folders, words = [_LIBDIR], []
     options: list[str] = []
+    # Each is one word, since pkg-config and its readers sort and drop single ones.
+    whole = [f"-Wl,--push-state,--whole-archive,{_exact(path)},--pop-state" for path in interface.whole_archives]
+    if interface.cyclic_archives:
+        words.append(f"-Wl,--start-group,{','.join(map(_exact, interface.cyclic_archives))},--end-group")
+    if whole or words:
+        options.append(f"-Wl,-L{_LIBDIR}")
     for item in interface.libraries:
         if item in interface.packages:
             continue
@@ -58,7 +64,12 @@ def _libs(interface: Interface, installed: Collection[str]) -> list[str]:
             options += (f"-Wl,-L{folder}" for folder in _folders(item))
         if is_shared(item) and os.path.dirname(item) != _LIBDIR:
             options += (f"-Wl,-rpath,{folder}" for folder in run_paths(_folders(item)))
-    return _kept_apart([*(f"-L{path}" for path in unique(folders)), *unique(options), *interface.flags["link"], *words])
+    searched = [*(f"-L{path}" for path in unique(folders)), *unique(options)]
+    return _kept_apart([*searched, *interface.flags["link"], *whole, *words])
+
+
+def _exact(path: str) -> str:
+    return f"-l:{os.path.basename(path)}"
 
 
 def _kept_apart(words: list[str]) -> list[str]:
@@ -89,10 +100,15 @@ def pkg_config_text(name: str, version: str, interface: Interface, installed: Co
     # There is one Cflags for all languages. It serves the library's own, unless the other has flags of its own too.
     other = "c" if interface.language == "cxx" else "cxx"
     cflags = flags[interface.language] if flags[other] == flags["host"] else flags["host"]
+    # A flag cannot say "at least", so it is given only where a compiler's own default would not do.
+    std = [f"-std=c++{interface.std}"] if interface.std.startswith("2") else []
+    cflags = (*std, *cflags) if interface.language == "cxx" else cflags
     variables = {}
     for language, variable in _FLAG_VARIABLES.items():
         macros = [] if language == "cuda" else defines
-        variables[variable] = _line([*includes, *macros, *flags[language]])
+        variables[variable] = _line(
+            [*includes, *macros, *(std if language in ("cxx", "cuda") else ()), *flags[language]]
+        )
     if flags["device_link"]:
         variables["device_link_flags"] = _line(flags["device_link"])
     fields = {"Cflags": _line([*includes, *defines, *cflags]), "Libs": _line(_libs(interface, installed))}

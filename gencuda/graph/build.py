@@ -24,6 +24,7 @@ def build_graph(project: Project, layout: Layout) -> Graph:
     compiles: list[Edge] = []
     emptied: dict[str, Edge] = {}
     copied: set[tuple[str, str]] = set()
+    artifacts = {target.label: target.artifacts for target in project.targets}
     for target in project.targets:
         edges = list(compile_edges(target, paths, project.launcher))
         compiles += edges
@@ -36,8 +37,11 @@ def build_graph(project: Project, layout: Layout) -> Graph:
         edges += _copies(target, paths, copied)
         files = (*target.products, *(copy.destination for copy in target.data))
         title = f"{target.label}: {target.kind.name.replace('_', ' ')}"
+        # Ninja allows no cycle among names, so the libraries of one name each other's files.
+        files += tuple(path for label in target.cycle if label != target.label for path in artifacts[label])
+        needs = tuple(label for label in target.needs if label not in target.cycle)
         # To Ninja, a name that stands for nothing is always out of date.
-        goals = paths.files(files) + target.needs or (paths.file(target.position.document.path),)
+        goals = paths.files(files) + needs or (paths.file(target.position.document.path),)
         sections.append(Section(title, tuple(edges), names[target.label], goals))
     _check_outputs(sections, emptied)
     defaults = (*names, *paths.files(stub.path for stub in project.support.driver_stubs))

@@ -32,16 +32,17 @@ def link_edges(target: Target, link: Link, paths: Paths, installed: Container[st
             edge = edge._replace(inputs=(bundle, *(path for path in edge.inputs if not path.endswith(".o"))))
         objects = edge.outputs + objects
         yield edge
-    output = paths.file(target.artifacts[0])
+    output = paths.file(target.versioned_file or target.artifacts[0])
     if target.kind.is_linked:
         yield _link(target, link, output, objects, paths)
     else:
         yield _archive(target, link, output, objects)
     if link.installed and link.for_install in installed:
         yield _link(target, link.installed, paths.file(link.for_install), objects, paths)
-    if target.symlink:
-        name = os.path.basename(output)
-        yield Edge(SYMLINK, (paths.file(target.symlink),), (output,), (name,), position=target.position)
+    for name, real in ((target.artifacts[0], target.versioned_file), (target.symlink, target.artifacts[0])):
+        if name and real:
+            inputs, flags = (paths.file(real),), (os.path.basename(real),)
+            yield Edge(SYMLINK, (paths.file(name),), inputs, flags, position=target.position)
 
 
 def _archive(target: Target, link: Link, output: str, objects: Argv) -> Edge:
@@ -87,7 +88,10 @@ def _link(target: Target, link: Link, output: str, objects: Argv, paths: Paths) 
     flags = list(_darwin_flags(target, link) if target.spec.os == "darwin" else _elf_flags(target, link, paths))
     first, last = split_link_flags(link.flags)
     flags += [*(f"-L{paths.folder(folder)}" for folder in link.library_folders), *(flag.value for flag in first)]
-    libraries = (argument for library in link.libraries for argument in _library_arguments(library, paths))
+    libraries = [argument for library in link.libraries for argument in _library_arguments(library, paths)]
+    if link.has_cycle and target.spec.os != "darwin":  # Its linker searches every archive again anyway.
+        flags.append("-Wl,--start-group")
+        libraries.insert(0, "-Wl,--end-group")
     inputs = objects + paths.files(link.built_libraries)
     slot, suffix = _inputs_slot(inputs)
     return Edge(

@@ -47,6 +47,7 @@ class PackageRequest(NamedTuple):
 
 class TestRequest(NamedTuple):
     enabled: Text = Text("true")
+    name: Text | None = None
     args: Arguments = Arguments(())
     env: Mapping[Text, Text] = _NONE
     gpu: Text | None = None
@@ -99,6 +100,7 @@ class Block(NamedTuple):
     c: Text | None = None
     cxx: Text | None = None
     ar: Text | None = None
+    nasm: Text | None = None
     nvcc: Text | None = None
     os: Text | None = None
     cpu: Text | None = None
@@ -115,11 +117,14 @@ class Block(NamedTuple):
     matrix: Mapping[Text, Texts] = _NONE
     output: Text | None = None
     soversion: Text | None = None
+    library_version: Text | None = None
+    whole_archive: Text | None = None
     device_link: Text | None = None
     embed: Texts = ()
     data: Texts = ()
-    test: TestRequest | None = None
+    test: tuple[TestRequest, ...] | None = None
     install: Text | None = None
+    install_headers: Texts = ()
     enabled: Text | None = None
     command: Arguments | None = None
     inputs: Texts = ()

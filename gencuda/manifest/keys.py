@@ -156,6 +156,7 @@ _PACKAGE = Fields(
 
 _TEST = Fields(
     {
+        "name": Key(WORD, "Tells apart the tests of one executable; its number by default."),
         "args": Key(_ARGUMENTS, "The test's arguments."),
         "env": Key(MapOf(WORD), "Environment variables for the test."),
         "gpu": Key(_BOOLEAN, "Skip the test where there is no GPU."),
@@ -200,6 +201,7 @@ _TOOLCHAIN = {
     "c": Key(WORD, "The C compiler; by default the one beside cxx."),
     "cxx": Key(WORD, "The C++ compiler, which also links; by default the one beside c."),
     "ar": Key(WORD, "The archiver."),
+    "nasm": Key(WORD, "The assembler for NASM sources."),
     "nvcc": Key(WORD, "The CUDA compiler."),
     "os": Key(WORD, "The system that its code is for: linux or darwin."),
     "cpu": Key(WORD, "The processor that its code is for, such as aarch64."),
@@ -213,6 +215,8 @@ _ARCHES = {
 }
 _MATRIX = {"matrix": Key(MapOf(WORDS), "Build once for each combination of these values.")}
 _DEPS = {"deps": Key(WORDS, "Labels of the targets that this one uses.")}
+
+_PUBLIC = _USAGE | _LIBRARIES | _DEPS | {"std": Key(WORD, "The oldest C++ standard that its headers work with.")}
 
 GROUP = _block(
     {
@@ -230,14 +234,20 @@ TARGET_ONLY = {
     "exclude": Key(WORDS, "Patterns to leave out of this block's sources."),
     "stubs": Key(WORDS, "Sources that replace all others in a build without CUDA."),
     **_DEPS,
-    "public": Key(Fields(_USAGE | _LIBRARIES | _DEPS, _make_block, _hint), "Settings for this target and its users."),
+    "public": Key(Fields(_PUBLIC, _make_block, _hint), "Settings for this target and its users."),
     **_MATRIX,
     "output": Key(WORD, "The artifact's file name."),
     "soversion": Key(WORD, "The version in a shared library's soname."),
+    "library_version": Key(WORD, "The full version in a shared library's file name, such as 1.2.0."),
+    "whole_archive": Key(_BOOLEAN, "Link every object of this library, even those that nothing refers to."),
     "device_link": Key(_BOOLEAN, "Put the device link into this archive, for another linker."),
-    "embed": Key(WORDS, "Labels of ptx, cubin or fatbin targets; NAME.h then declares their bytes."),
+    "embed": Key(WORDS, "Files, or labels of targets; NAME.h then declares their bytes."),
     "data": Key(WORDS, "Files, or $(target.LABEL), to copy beside the artifact."),
-    "test": Key(ShortOrLong(_BOOLEAN, _TEST, lambda enabled, _: TestRequest(enabled)), "Run by `gencuda test`."),
+    "test": Key(
+        ListOf(ShortOrLong(_BOOLEAN, _TEST, lambda enabled, _: TestRequest(enabled))),
+        "Run by `gencuda test`; a list runs it several times.",
+    ),
+    "install_headers": Key(WORDS, "The headers to install, in place of all under its public include roots."),
     "install": Key(_BOOLEAN, "Copied by `gencuda install`."),
     "enabled": Key(_BOOLEAN, "False leaves the target out."),
     "command": Key(_ARGUMENTS, "The command of a generated target."),

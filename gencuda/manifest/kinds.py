@@ -15,6 +15,7 @@ class Makes(Enum):
     """A file for each arch, which the driver has yet to compile."""
     MACHINE_CODE = auto()
     FATBIN = auto()
+    OPTIX_IR = auto()
 
 
 class Kind(NamedTuple):
@@ -46,28 +47,33 @@ class Kind(NamedTuple):
 
     @property
     def is_device_code(self) -> bool:
-        return self.makes in (Makes.VIRTUAL_CODE, Makes.MACHINE_CODE, Makes.FATBIN)
+        return self.makes in (Makes.VIRTUAL_CODE, Makes.MACHINE_CODE, Makes.FATBIN, Makes.OPTIX_IR)
 
 
 _SOURCES = frozenset({"sources", "exclude"})
 _DEVICE = _SOURCES | {"output"}
 _COMPILED = _DEVICE | {"embed", "stubs"}
 _SHIPPED = _COMPILED | {"data", "install"}
+_LIBRARY = _SHIPPED | {"install_headers"}
 
 KINDS = {
     kind.name: kind
     for kind in (
         Kind("executable", Makes.PROGRAM, _SHIPPED | {"test"}, False, "bin", "{}"),
-        Kind("shared_library", Makes.SHARED_OBJECT, _SHIPPED | {"soversion"}, True, "lib", "lib{}.so"),
+        Kind(
+            "shared_library", Makes.SHARED_OBJECT, _LIBRARY | {"soversion", "library_version"}, True, "lib", "lib{}.so"
+        ),
         Kind("module", Makes.SHARED_OBJECT, _SHIPPED, False, "lib", "{}.so"),
-        Kind("static_library", Makes.ARCHIVE, _SHIPPED | {"device_link"}, True, "lib", "lib{}.a"),
+        Kind("static_library", Makes.ARCHIVE, _LIBRARY | {"device_link", "whole_archive"}, True, "lib", "lib{}.a"),
         Kind("objects", Makes.OBJECTS, _COMPILED, True),
-        Kind("headers", Makes.NOTHING, _SOURCES | {"install"}, True),
+        Kind("headers", Makes.NOTHING, _SOURCES | {"install", "install_headers"}, True),
         Kind("generated", Makes.COMMAND_OUTPUT, frozenset({"command", "inputs", "outputs"}), True),
         Kind("ptx", Makes.VIRTUAL_CODE, _DEVICE, False, "device", "compute_{}.ptx"),
         Kind("cubin", Makes.MACHINE_CODE, _DEVICE, False, "device", "sm_{}.cubin"),
         Kind("fatbin", Makes.FATBIN, _DEVICE, False, "device", "fatbin"),
+        Kind("optixir", Makes.OPTIX_IR, _DEVICE, False, "device", "optixir"),
     )
 }
 DEFAULT_KIND = KINDS["executable"]
+STATIC_LIBRARY = KINDS["static_library"]
 RESTRICTED_KEYS = frozenset(key for kind in KINDS.values() for key in kind.keys)

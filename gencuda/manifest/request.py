@@ -31,7 +31,7 @@ class Request(NamedTuple):
     cache: str | None = None
     memory: str | None = None
     export: str | None = None
-    """The one library to configure, for a linker that is not gencuda's."""
+    """The only libraries to configure, for a linker that is not gencuda's; one a line."""
 
     def updated(self, newer: Request) -> Request:
         given: dict[str, Any] = {name: value for name, value in newer._asdict().items() if value}

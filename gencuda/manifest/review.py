@@ -14,9 +14,9 @@ from gencuda.manifest.slips import Place, Slip
 
 _PATH_KEYS = (
     *("include_roots", "system_include_roots", "lib_dirs", "subprojects"),
-    *("files", "exclude", "stubs", "data", "inputs", "outputs"),
+    *("files", "exclude", "stubs", "data", "inputs", "outputs", "install_headers"),
 )
-_WORD_KEYS = ("name", "version", "output", "soversion", "c", "cxx", "ar", "nvcc")
+_WORD_KEYS = ("name", "version", "output", "soversion", "library_version", "c", "cxx", "ar", "nasm", "nvcc")
 _PROFILES = ("release", "debug", "profile")
 
 
@@ -112,10 +112,11 @@ def _in_block(block: Block, place: Place, switches: Mapping[str, str]) -> Iterat
     yield from slips.defines(block.defines, place, switches)
     for tool, given in block.flags.items():
         yield from slips.flags(given, place, tool)
-    for command in filter(None, (block.command, block.runner, block.test and block.test.args)):
+    tests = block.test or ()
+    for command in filter(None, (block.command, block.runner, *(test.args for test in tests))):
         yield from slips.command(command, place)
     defaults = (option.default for option in block.options.values())
-    for text in (*defaults, *(block.test.env.values() if block.test else ())):
+    for text in (*defaults, *(value for test in tests for value in test.env.values())):
         yield from slips.variables(text, place)
     for name, values in block.matrix.items():
         yield from slips.matrix_values(name, values)

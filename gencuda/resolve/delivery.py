@@ -17,6 +17,8 @@ RUNTIME_FOLDER = f"{SCHEME.libraries}/gencuda/cuda-"
 
 
 class Test(NamedTuple):
+    name: str
+    """Empty for an executable's only test."""
     args: tuple[str, ...]
     env: Mapping[str, str]
     gpu: bool
@@ -34,6 +36,12 @@ class Interface(NamedTuple):
     """By key of `flags`. `c` and `cxx` hold the host's too; `cuda` holds those, ptxas's and the defines."""
     libraries: tuple[str, ...]
     """In link order: a path, an argument, or the name of a pkg-config package."""
+    whole_archives: tuple[str, ...]
+    """Those of `libraries` whose every object must be linked."""
+    cyclic_archives: tuple[str, ...]
+    """Those that need each other, and so must be searched as a group."""
+    std: str
+    """The oldest C++ standard that its headers work with, as in 20; empty if any will do."""
     packages: Mapping[str, bool]
     """The pkg-config packages that it needs, and whether its users need their headers."""
     cuda_version: str

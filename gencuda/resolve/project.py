@@ -1,10 +1,9 @@
 """Resolves a whole project, from the folder that is being configured."""
 
 import functools
-from dataclasses import replace
 
 from gencuda.disk.layout import Layout, is_within
-from gencuda.errors import ManifestError, Report, UsageError
+from gencuda.errors import ManifestError, Report
 from gencuda.manifest.request import Request
 from gencuda.packages.find import find_package
 from gencuda.resolve.choices import (
@@ -19,21 +18,16 @@ from gencuda.resolve.choices import (
 from gencuda.resolve.evaluate.globs import Globs
 from gencuda.resolve.evaluate.scope import Scope
 from gencuda.resolve.evaluate.subprojects import Loader, Subproject
-from gencuda.resolve.exporting.exports import libraries_to_link
-from gencuda.resolve.exporting.installations import resolve_installation, with_installed_link
+from gencuda.resolve.exported import resolve_export
 from gencuda.resolve.linking.links import Linker
 from gencuda.resolve.linking.support import collect_support
-from gencuda.resolve.resolved import Project, Target
+from gencuda.resolve.resolved import Project
 from gencuda.resolve.settings.merge import unique
 from gencuda.resolve.settings.profiles import chosen_sanitizers
 from gencuda.resolve.settings.toolchains import scope_for
-from gencuda.resolve.targets.assembly import assemble_target
-from gencuda.resolve.targets.data import resolve_data
+from gencuda.resolve.stages import resolve_targets
 from gencuda.resolve.targets.declarations import Declaration, Declarations, folder_name
-from gencuda.resolve.targets.generators import resolve_generator
-from gencuda.resolve.targets.groups import check_source_count
-from gencuda.resolve.targets.outlines import Outline, Outliner
-from gencuda.resolve.targets.testing import resolve_test
+from gencuda.resolve.targets.outlines import Outliner
 from gencuda.toolchain.machine import NVCC_VARIABLES, SEARCH_VARIABLES, Machine
 from gencuda.toolchain.spec import Spec
 from gencuda.toolchain.toolchain import Toolchain
@@ -49,14 +43,13 @@ def resolve_project(layout: Layout, request: Request, machine: Machine, report: 
     scope = scope._replace(pools=choose_pools(scope, root))
 
     declarations = Declarations(scope, subprojects, profile)
-    exported = declarations.find_by_any_name(folder, request.export) if request.export else None
-    wanted = [exported] if exported else _wanted(declarations, subprojects, folder)
-    outlines = Outliner(declarations, arches, profile, layout.build).in_dependency_order(wanted)
-    targets = _resolve_targets(outlines, layout, Linker(exported.label if exported else ""))
-    if exported and not (kind := targets[exported.label].kind).is_library:
-        raise UsageError(f"'{exported.label}' is of type {kind.name}; only a static or shared library can be exported")
-    export = libraries_to_link(targets[exported.label], outlines[-1].scope.toolchain) if exported else ()
-
+    exported = [declarations.find_by_any_name(folder, name) for name in (request.export or "").splitlines()]
+    outliner = Outliner(declarations, arches, profile, layout.build)
+    order = outliner.in_dependency_order(exported or _wanted(declarations, subprojects, folder))
+    if exported:
+        targets, export = resolve_export(unique(item.label for item in exported), order, layout)
+    else:
+        targets, export = resolve_targets(order, layout, Linker("")), ()
     toolchains = {target: scope.toolchain.other(target.spec) for target in targets.values()}
     with_cuda = unique(toolchain for target, toolchain in toolchains.items() if target.has_device_code)
     compiling = unique(toolchain for target, toolchain in toolchains.items() if target.sources)
@@ -85,7 +78,7 @@ def resolve_project(layout: Layout, request: Request, machine: Machine, report: 
         targets=tuple(targets.values()),
         environment=dict.fromkeys(NVCC_VARIABLES) | {name: machine.getenv(name) for name in SEARCH_VARIABLES},
         support=collect_support(toolchains, export),
-        has_stubs=any(outline.is_stubbed for outline in outlines),
+        has_stubs=any(outline.is_stubbed for members in order for outline in members),
         export=export,
         inputs=(*machine.watcher.existing_files(), *scope.globs.searched),
     )
@@ -111,27 +104,6 @@ def _first_scope(layout: Layout, request: Request, machine: Machine, report: Rep
         matrix={},
         package_versions={},
     )
-
-
-def _resolve_targets(outlines: list[Outline], layout: Layout, linker: Linker) -> dict[str, Target]:
-    targets: dict[str, Target] = {}
-    source_count = 0
-    for outline in outlines:
-        target = assemble_target(outline, targets, layout)
-        source_count += len(target.sources)
-        check_source_count(source_count, target.position)
-        target = replace(
-            target,
-            link=with_installed_link(outline, target, linker.resolve(outline, target), layout),
-            generator=resolve_generator(outline, target, targets, layout),
-            data=resolve_data(outline, target, targets, layout),
-            test=resolve_test(outline),
-        )
-        if installation := resolve_installation(outline, target, targets, layout):
-            target = replace(target, installation=installation)
-        targets[target.label] = target
-    linker.check_together(targets.values())
-    return targets
 
 
 def _wanted(declarations: Declarations, subprojects: list[Subproject], folder: str) -> list[Declaration]:

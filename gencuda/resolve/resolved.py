@@ -54,6 +54,8 @@ class Link(NamedTuple):
     objects: tuple[str, ...]
     device_link: DeviceLink | None = None
     built_libraries: tuple[str, ...] = ()
+    has_cycle: bool = False
+    """Whether some of `built_libraries` need each other."""
     libraries: tuple[Library, ...] = ()
     library_folders: tuple[str, ...] = ()
     flags: Texts = ()
@@ -106,22 +108,29 @@ class Target:
     has_stubs: bool
     """It is built from stubs, or depends on a target that is."""
     pool: str
+    cycle: tuple[str, ...] = ()
+    """The labels of the static libraries that need each other, if it is one of them."""
+    is_whole_archive: bool = False
     sources: tuple[Source, ...] = ()
     artifacts: tuple[str, ...] = ()
     symlink: str = ""
     """The unversioned name of a shared library that has a `soversion`."""
+    versioned_file: str = ""
+    """With a `library_version`, the file that is linked. The artifact is then a symlink to it."""
     device_files: tuple[DeviceLink | Fatbin | Copy, ...] = ()
     embeddings: tuple[Embedding, ...] = ()
     link: Link | None = None
     generator: Generator | None = None
     data: tuple[Copy, ...] = ()
-    test: Test | None = None
+    tests: tuple[Test, ...] = ()
+    installed_headers: tuple[str, ...] | None = None
+    """None for all under its public include roots."""
     installation: Installation | None = None
 
     @property
     def products(self) -> tuple[str, ...]:
         """The name to use comes first."""
-        return (self.symlink, *self.artifacts) if self.symlink else self.artifacts
+        return tuple(filter(None, (self.symlink, *self.artifacts, self.versioned_file)))
 
     @property
     def has_device_code(self) -> bool:

@@ -9,6 +9,7 @@ from gencuda.steps import search_path
 from gencuda.steps.cached_compiles import CachedCompiles, can_be_cached, compiler_identity, names_its_folder
 from gencuda.steps.depfile import read_gcc_depfile, read_nvcc_depfile
 from gencuda.steps.headers import Headers
+from gencuda.steps.huge_links import far_device_code
 from gencuda.steps.inputs import Inputs, Observer
 from gencuda.steps.libraries import Linker
 from gencuda.steps.processes import run_tool
@@ -33,8 +34,11 @@ class _Step:
 
             shutil.rmtree(self.output)
 
-    def call(self, command: list[str]) -> int:
+    def call(self, command: list[str], remedy: "Callable[[bytes], list[str]]" = lambda _: []) -> int:
+        """`remedy` reads a failure's output, and may give more arguments with which to try once more."""
         self.ended = run_tool(self.recorder.build, self.output, command, self.environment)
+        if self.ended.status and (more := remedy(self.ended.printed)):
+            self.ended = run_tool(self.recorder.build, self.output, [*command, *more], self.environment)
         sys.stderr.buffer.write(self.ended.printed)
         if self.ended.status:
             remove(self.output)
@@ -109,7 +113,7 @@ def link(arguments: list[str]) -> int:
     step = _Step(arguments)
     linker, depfile = Linker(step.recorder.state, step.fingerprint, step.command), f"{step.output}.d"
     listing = ["-Xlinker", f"--dependency-file={depfile}"] if linker.lists_its_inputs else []
-    if status := step.call([*step.command, *listing]):
+    if status := step.call([*step.command, *listing], lambda said: far_device_code(step.recorder.state, said)):
         return status
     observer = step.recorder.observer()
     return step.finish(observer, linker.inputs(observer, depfile))

@@ -108,6 +108,8 @@ class Compilers:
 
     @cached_property
     def nasm(self) -> Tool:
+        if named := self._from_spec(self._spec.nasm):
+            return self._require(named)
         return require_tool(self._machine, "nasm", "which assembles .asm sources", "install nasm")
 
     @cached_property

@@ -21,6 +21,7 @@ class Spec(NamedTuple):
     c: Text | None = None
     cxx: Text | None = None
     ar: Text | None = None
+    nasm: Text | None = None
     nvcc: Text | None = None
     os: str = "linux"
     cpu: str = uname().machine

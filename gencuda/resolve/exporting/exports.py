@@ -14,10 +14,11 @@ from gencuda.resolve.linking.runtimes import choose_cudart
 from gencuda.resolve.resolved import Target
 from gencuda.resolve.settings.link_order import split_link_flags
 from gencuda.resolve.settings.merge import Layer, merged_flags, unique
-from gencuda.resolve.targets.dependencies import Closure, dependencies_first
+from gencuda.resolve.targets.dependencies import Closure, dependencies_first, whole_archives
 from gencuda.toolchain.toolchain import Toolchain
 from gencuda.toolchain.toolkit import holds_stubs
 
+_WHOLE, _NO_LONGER_WHOLE = "-Wl,--whole-archive", "-Wl,--no-whole-archive"
 _INSTRUMENTS = ("-fsanitize=", "--coverage")
 """Code that was built with one of these needs its runtime in every program."""
 
@@ -30,6 +31,8 @@ class Usage(NamedTuple):
     external: list[Library]
     """What follows the built libraries on a link line."""
     static_parts: list[Target]
+    whole: list[Target]
+    """Those of `built` whose every object must be linked."""
 
 
 def usage_of(target: Target, toolchain: Toolchain) -> Usage:
@@ -48,7 +51,7 @@ def usage_of(target: Target, toolchain: Toolchain) -> Usage:
     external += [stub for stub in _stubs_needed(target, toolchain) if stub not in external]
     if any(item.language in ("cuda", "cxx") for item in settings):
         external.append(Library(arguments=("-lc++",) if target.spec.os == "darwin" else ("-lstdc++", "-lm")))
-    return Usage(layers, closure.libraries, flags, external, closure.static_parts)
+    return Usage(layers, closure.libraries, flags, external, closure.static_parts, whole_archives([target]))
 
 
 def _link_flags(target: Target, closure: Closure, layers: tuple[Layer, ...]) -> list[str]:
@@ -79,12 +82,15 @@ def _stubs_needed(target: Target, toolchain: Toolchain) -> list[Library]:
     return unique(item for item in linked if item.file == driver or holds_stubs(os.path.dirname(item.file)))
 
 
-def libraries_to_link(target: Target, toolchain: Toolchain) -> tuple[Library, ...]:
-    """For a program that links the library where it was built."""
+def libraries_to_link(target: Target, toolchain: Toolchain, *, is_merged: bool) -> tuple[Library, ...]:
+    """For a program that links the library where it was built. A merged one holds the archives that it depends on."""
     usage, stub = usage_of(target, toolchain), driver_stub_path(toolchain)
-    built = [
+    # The whole ones come first, so that any of the others can serve them.
+    built = [Library(arguments=(_WHOLE, part.artifacts[0], _NO_LONGER_WHOLE)) for part in usage.whole]
+    built += (
         Library(part.products[0], run_paths=(os.path.dirname(part.artifacts[0]),) if part.kind.is_linked else ())
         for part in usage.built
-    ]
+        if part not in usage.whole and (part is target or part.kind.is_linked or not is_merged)
+    )
     external = (Library(linkable_name(stub)) if item.file == stub else item for item in usage.external)
     return (*built, Library(arguments=usage.link_flags), *external)

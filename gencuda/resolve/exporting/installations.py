@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 
-from gencuda.disk.layout import SCHEME, Layout
+from gencuda.disk.layout import SCHEME, Layout, is_within
 from gencuda.errors import Notice
 from gencuda.manifest.kinds import Makes
 from gencuda.resolve.delivery import Installation
@@ -47,7 +47,10 @@ def resolve_installation(
     for part in unique(part for part in (target, *for_linking, *for_running) if part.artifacts):
         here, name = os.path.split(part.artifacts[0])
         folder = SCHEME.programs if part.kind.is_program else SCHEME.libraries
-        files.append((part.artifacts[0], f"{folder}/{name}"))
+        real_name = os.path.basename(part.versioned_file) or name
+        files.append((part.artifacts[0], f"{folder}/{real_name}"))
+        if part.versioned_file:
+            symlinks[f"{folder}/{name}"] = real_name
         files += ((copy.source, f"{folder}/{os.path.relpath(copy.destination, here)}") for copy in part.data)
         if part.symlink:
             symlinks[f"{folder}/{os.path.basename(part.symlink)}"] = name
@@ -63,9 +66,27 @@ def resolve_installation(
         _check_device_links(scope, target, usage, targets)
         interface = describe_interface(usage, relocation, scope.toolchain.dialect)
     relocation.report()
-    files += relocation.files
+    headers, swept = _headers([target, *target.passed_on], relocation.header_roots)
+    files += (*relocation.files, *headers)
     symlinks |= relocation.symlinks
-    return Installation(tuple(unique(files)), tuple(symlinks.items()), tuple(relocation.header_roots), interface)
+    return Installation(tuple(unique(files)), tuple(symlinks.items()), tuple(swept), interface)
+
+
+def _headers(parts: list[Target], roots: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
+    """The headers that `install_headers` names, with their destinations; and the roots that are installed whole."""
+    files = []
+    chosen_from: set[str] = set()
+    wanted_whole: set[str] = set()
+    for part in parts:
+        own = [
+            root.value for layer in part.public_layers for root in (*layer.include_roots, *layer.system_include_roots)
+        ]
+        (wanted_whole if part.installed_headers is None else chosen_from).update(own)
+        for path in part.installed_headers or ():
+            # Under every name by which it can be included in the build.
+            for root in [root for root in own if is_within(path, root)] or [os.path.dirname(path)]:
+                files.append((path, f"{SCHEME.headers}/{os.path.relpath(path, root)}"))
+    return files, [root for root in roots if root in wanted_whole or root not in chosen_from]
 
 
 def _relocatable(parts: Iterable[Target]) -> dict[str, Target]:

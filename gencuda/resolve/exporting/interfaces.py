@@ -11,7 +11,7 @@ from gencuda.packages.pkg_config import PackageLibrary
 from gencuda.resolve.delivery import PREFIX, RUNTIME_FOLDER, TOOLKIT, Interface
 from gencuda.resolve.exporting.exports import Usage
 from gencuda.resolve.exporting.relocation import Relocation
-from gencuda.resolve.settings.merge import Layer, merged_defines, merged_flags, unique
+from gencuda.resolve.settings.merge import Layer, least_standard, merged_defines, merged_flags, standard_number, unique
 from gencuda.toolchain.interface import GpuDialect
 
 
@@ -29,7 +29,9 @@ def describe_interface(usage: Usage, relocation: Relocation, dialect: GpuDialect
         *(relocation.include_root(root) for root in roots if root not in from_packages),
     ]
 
-    libraries = [f"{PREFIX}/{SCHEME.libraries}/{os.path.basename(part.products[0])}" for part in usage.built]
+    installed = {part: f"{PREFIX}/{SCHEME.libraries}/{os.path.basename(part.products[0])}" for part in usage.built}
+    libraries = list(installed.values())
+    has_cycle, std = any(part.cycle for part in usage.built), least_standard(layers)
     for library in usage.external:
         if isinstance(library, PackageLibrary) and library in private:
             libraries.append(library.name)
@@ -53,6 +55,9 @@ def describe_interface(usage: Usage, relocation: Relocation, dialect: GpuDialect
         defines=defines,
         flags={kind: tuple(words) for kind, words in flags.items()},
         libraries=tuple(libraries),
+        whole_archives=tuple(installed[part] for part in usage.whole),
+        cyclic_archives=tuple(path for part, path in installed.items() if has_cycle and not part.kind.is_linked),
+        std=standard_number(std) if std else "",
         packages={package.name: False for package in private} | {package.name: True for package in public},
         cuda_version=relocation.cuda_version if uses_cuda else "",
     )

@@ -15,7 +15,7 @@ from gencuda.resolve.linking.runtimes import Runtimes, choose_cudart
 from gencuda.resolve.linking.shared_state import SharedState
 from gencuda.resolve.resolved import Link, Target
 from gencuda.resolve.settings.merge import last, merged_flags, unique
-from gencuda.resolve.targets.dependencies import Closure, absorbed_objects
+from gencuda.resolve.targets.dependencies import Closure, absorbed_objects, whole_archives
 from gencuda.resolve.targets.outlines import Outline
 
 INSTALLED_RUN_PATH = f"$ORIGIN/../{SCHEME.libraries}"
@@ -40,6 +40,16 @@ class Linker:
         objects = tuple(source.object for part in contents for source in part.sources)
         return (self._binary if target.kind.is_linked else self._archive)(outline, target, objects)
 
+    def merge(self, outline: Outline, target: Target) -> Link:
+        """For an archive that stands for all the static libraries among its dependencies, but the whole ones."""
+        archives = [dep for dep in Closure.of(target.deps).libraries if not dep.kind.is_linked]
+        _check_one_platform(target, archives)
+        whole = whole_archives(target.deps)
+        left_out = set(_objects_of(whole, target))
+        objects = unique(path for path in _objects_of(archives, target) if path not in left_out)
+        self._exported = target.label
+        return self._archive(outline, target, tuple(objects))
+
     def _archive(self, outline: Outline, target: Target, objects: tuple[str, ...]) -> Link:
         scope, toolchain = outline.scope, outline.scope.toolchain
         tools = (toolchain.compilers.ar, toolchain.compilers.cxx)
@@ -51,11 +61,12 @@ class Linker:
         wanted = last(block.device_link for block in outline.blocks)
         if not scope.boolean(wanted) and target.label != self._exported:
             return Link(*tools, objects)
-        parts = [target, *Closure.of(target.deps).static_parts]
+        parts = unique((target, *Closure.of(target.deps).static_parts))
         device_link = resolve_device_link(outline, parts, external_libraries(parts, toolchain)[0])
         if wanted and scope.boolean(wanted) and not device_link and not target.has_stubs:
             raise ManifestError("'device_link' has nothing to link: no source here is rdc", wanted.position)
-        return Link(*tools, _with_relocatable(objects, parts), device_link)
+        always_linked = whole_archives(target.deps)
+        return Link(*tools, _with_relocatable(objects, parts, but=_objects_of(always_linked, target)), device_link)
 
     def _binary(self, outline: Outline, target: Target, objects: tuple[str, ...]) -> Link:
         scope, toolchain = outline.scope, outline.scope.toolchain
@@ -85,9 +96,11 @@ class Linker:
         return Link(
             archiver=toolchain.compilers.ar if device_link else None,
             linker=toolchain.compilers.cxx,
-            objects=_with_relocatable(objects, parts),
+            # As --whole-archive would, but without taking an object twice that the device link needs too.
+            objects=_with_relocatable((*objects, *_objects_of(whole_archives(target.deps), target)), parts),
             device_link=device_link,
             built_libraries=tuple(dep.artifacts[0] for dep in closure.libraries),
+            has_cycle=any(dep.cycle for dep in closure.libraries),
             libraries=tuple(libraries),
             library_folders=tuple(folders),
             flags=tuple(flags),
@@ -127,10 +140,15 @@ class Linker:
                     )
 
 
-def _with_relocatable(objects: tuple[str, ...], parts: Sequence[Target]) -> tuple[str, ...]:
+def _objects_of(archives: Sequence[Target], user: Target) -> list[str]:
+    parts = (part for archive in archives if archive is not user for part in (archive, *absorbed_objects(archive.deps)))
+    return [source.object for part in parts for source in part.sources]
+
+
+def _with_relocatable(objects: tuple[str, ...], parts: Sequence[Target], but: Sequence[str] = ()) -> tuple[str, ...]:
     """A device link expects every one of its objects to register, so none may stay behind in an archive."""
-    relocatable = (source.object for part in parts for source in part.sources if source.settings.rdc)
-    return tuple(unique((*objects, *relocatable)))
+    relocatable, left_out = (source.object for part in parts for source in part.sources if source.settings.rdc), {*but}
+    return tuple(unique((*objects, *(path for path in relocatable if path not in left_out))))
 
 
 def _check_one_platform(target: Target, parts: Sequence[Target]) -> None:

@@ -15,6 +15,7 @@ from gencuda.toolchain.options import SYNTAXES, FromEnvironment, Option, macro_n
 T = TypeVar("T")
 
 _CUDA_FLAG_KINDS = ("host", "cuda", "ptxas")
+_DRAFT_NAMES = {"0x": "11", "1y": "14", "1z": "17", "2a": "20", "2b": "23", "2c": "26"}
 _SEARCH_OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter")
 
 
@@ -28,6 +29,8 @@ class Layer(NamedTuple):
     defines: Mapping[str, Text] = MappingProxyType({})
     undefines: Texts = ()
     std: Text | None = None
+    least_std: Text | None = None
+    """The oldest C++ standard that some library's headers work with."""
     c_std: Text | None = None
     flags: Mapping[str, Texts] = MappingProxyType({})
     rdc: bool | None = None
@@ -163,13 +166,35 @@ def merge(all_layers: Sequence[Layer], compiler: Compiler, language: str, code: 
     )
 
 
+def least_standard(layers: Iterable[Layer]) -> Text | None:
+    """The newest that any of the layers asks for."""
+    return max((_spelled(layer.least_std, "++") for layer in layers if layer.least_std), key=_year, default=None)
+
+
 def _standard(layers: Sequence[Layer], language: str) -> Text | None:
-    written = last(layer.c_std if language == "c" else layer.std for layer in layers)
-    if not written or language not in ("cuda", "cxx", "c"):
+    if language not in ("cuda", "cxx", "c"):
         return None
-    plus = "" if language == "c" else "++"
+    written = last(layer.c_std if language == "c" else layer.std for layer in layers)
+    chosen = written and _spelled(written, "" if language == "c" else "++")
+    least = least_standard(layers) if language != "c" else None
+    if not least or (chosen and _year(chosen) >= _year(least)):
+        return chosen
+    return Text(chosen.value[:-2] + least.value[-2:], least.position) if chosen else least
+
+
+def _spelled(written: Text, plus: str) -> Text:
     found = re.fullmatch(rf"(?:(c|gnu){re.escape(plus)})?([0-9][0-9a-z])", written.value.lower())
     if not found:
         hint = f"write it as 17, c{plus}17 or gnu{plus}17"
         raise ManifestError(f"'{written.value}' is not a C{plus} standard", written.position, hint)
     return Text(f"{found[1] or 'c'}{plus}{found[2]}", written.position)
+
+
+def standard_number(standard: Text) -> str:
+    """Of a C++ standard: 20 for gnu++2a."""
+    return _DRAFT_NAMES.get(standard.value[-2:], standard.value[-2:])
+
+
+def _year(standard: Text) -> str:
+    number = standard_number(standard)
+    return f"19{number}" if number == "98" else f"20{number}"

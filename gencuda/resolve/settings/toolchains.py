@@ -13,7 +13,7 @@ from gencuda.resolve.settings.merge import Layer, last
 from gencuda.toolchain.spec import SYSTEMS, Spec, platform_name
 
 DEFAULT_NAME = "default"
-_SPEC_KEYS = ("c", "cxx", "ar", "nvcc", "os", "cpu", "host", "runner", "defaults")
+_SPEC_KEYS = ("c", "cxx", "ar", "nasm", "nvcc", "os", "cpu", "host", "runner", "defaults")
 
 
 def choose_toolchain(
@@ -70,6 +70,7 @@ def _spec(scope: Scope, name: str, blocks: list[Block]) -> Spec:
         c=program(last(block.c for block in blocks)),
         cxx=program(last(block.cxx for block in blocks)),
         ar=program(last(block.ar for block in blocks)),
+        nasm=program(last(block.nasm for block in blocks)),
         nvcc=program(last(block.nvcc for block in blocks)),
         os=system,
         cpu=cpu,

@@ -20,7 +20,7 @@ def output_name(outline: Outline) -> str:
 def with_artifacts(
     outline: Outline, target: Target, sources: list[Source], embeddings: tuple[Embedding, ...]
 ) -> Target:
-    name, symlink = output_name(outline), ""
+    name = output_name(outline)
     if target.kind.makes is Makes.OBJECTS:
         if output := last(block.output for block in outline.blocks):
             if len(sources) != 1:
@@ -31,11 +31,26 @@ def with_artifacts(
         is_darwin = target.spec.os == "darwin"
         pattern = target.kind.file_name.replace(".so", ".dylib") if is_darwin else target.kind.file_name
         path = f"{outline.build_folder}/{target.kind.folder}/{name or pattern.format(target.name)}"
-        if soversion := last(block.soversion for block in outline.blocks):
-            symlink, version = path, check_name(outline.scope.text(soversion), "a soversion")
-            path = f"{path.removesuffix('.dylib')}.{version}.dylib" if is_darwin else f"{path}.{version}"
         artifacts = (path,)
-    return replace(target, sources=tuple(sources), artifacts=artifacts, symlink=symlink, embeddings=embeddings)
+    target = replace(target, sources=tuple(sources), artifacts=artifacts, embeddings=embeddings)
+    return _with_versions(outline, target)
+
+
+def _with_versions(outline: Outline, target: Target) -> Target:
+    """libk.so links to libk.so.1, which is the soname, and that to libk.so.1.2.0."""
+    soversion = last(block.soversion for block in outline.blocks)
+    library_version = last(block.library_version for block in outline.blocks)
+    if not soversion and not library_version:
+        return target
+    full = check_name(outline.scope.text(library_version), "a library's version") if library_version else ""
+    short = check_name(outline.scope.text(soversion), "a soversion") if soversion else full.partition(".")[0]
+    plain = target.artifacts[0]
+
+    def path(version: str) -> str:
+        return f"{plain.removesuffix('.dylib')}.{version}.dylib" if target.spec.os == "darwin" else f"{plain}.{version}"
+
+    versioned_file = path(full) if full not in ("", short) else ""
+    return replace(target, artifacts=(path(short),), symlink=plain, versioned_file=versioned_file)
 
 
 def generated_outputs(outline: Outline) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from gencuda.device.arch import DeviceCode
 from gencuda.device.embedding import Embedding
 from gencuda.disk.layout import Layout
-from gencuda.errors import ManifestError, Text, note
+from gencuda.errors import ManifestError, Text
 from gencuda.manifest.blocks import ALL_LANGUAGES
 from gencuda.manifest.kinds import Makes
 from gencuda.resolve.resolved import Source, Target
@@ -15,38 +15,39 @@ from gencuda.resolve.settings.environment import environment_layers
 from gencuda.resolve.settings.merge import Layer, last, merge, unique
 from gencuda.resolve.settings.profiles import lowest_layers, sanitizer_layers
 from gencuda.resolve.targets.artifacts import generated_outputs, with_artifacts
-from gencuda.resolve.targets.dependencies import absorbed_objects, dependencies_first, visible_through
+from gencuda.resolve.targets.dependencies import absorbed_objects, dependencies_first, visible_through, whole_archives
 from gencuda.resolve.targets.device_files import DeviceFiles
+from gencuda.resolve.targets.embedded import resolve_embeddings
 from gencuda.resolve.targets.groups import Group, find_files, find_groups, first_cuda_source
-from gencuda.resolve.targets.outlines import Need, Outline
+from gencuda.resolve.targets.outlines import Outline
 from gencuda.resolve.targets.sources import compile_group
 
 _STUBS_LAYER = Layer(defines={"GENCUDA_STUBS": Text("GENCUDA_STUBS=1")})
 
 
-def assemble_target(outline: Outline, targets: Mapping[str, Target], layout: Layout) -> Target:
-    """`targets` holds its dependencies."""
-    target = _with_settings(outline, targets)
+def assemble_target(outline: Outline, target: Target, targets: Mapping[str, Target], layout: Layout) -> Target:
+    """`target` has its settings, and `targets` holds its dependencies."""
     if outline.kind.makes is Makes.COMMAND_OUTPUT:
         return replace(target, artifacts=generated_outputs(outline))
     if outline.kind.makes is Makes.NOTHING:
         _check_headers_only(outline)
         return target
-    embeddings = tuple(_embeddings(outline, targets))
+    embeddings = resolve_embeddings(outline, targets)
     sources = _sources(outline, target, embeddings, layout)
     if outline.kind.is_device_code:
         return DeviceFiles(outline, target, layout).made_from(sources)
     return with_artifacts(outline, target, sources, embeddings)
 
 
-def _with_settings(outline: Outline, targets: Mapping[str, Target]) -> Target:
+def with_settings(outline: Outline, targets: Mapping[str, Target], cycle: tuple[str, ...] = ()) -> Target:
+    """`targets` holds its dependencies, though it may still lack those of its `cycle`."""
     scope, declaration, is_generated = outline.scope, outline.declaration, outline.kind.makes is Makes.COMMAND_OUTPUT
-    needs = [(targets[need.declaration.label], need.how) for need in outline.needs]
+    needs = [(targets[need.declaration.label], need.how) for need in outline.needs if need.declaration.label in targets]
     usable = [(dep, how) for dep, how in needs if how in ("public", "private") and dep.kind.is_usable]
     public_deps = unique(dep for dep, how in usable if how == "public")
     # A generated target's private dependencies serve its command only.
     deps = public_deps if is_generated else unique(dep for dep, _ in usable)
-    visible = visible_through(deps)
+    visible = tuple(dep for dep in visible_through(deps) if dep.label != declaration.label)
     from_deps = [layer for dep in visible for layer in dep.public_layers]
     own, public = outline.own_layers()
     # A manifest that is one target is at once the target, above its dependencies, and the top level, below profiles.
@@ -76,29 +77,24 @@ def _with_settings(outline: Outline, targets: Mapping[str, Target]) -> Target:
         deps=tuple(deps),
         public_deps=tuple(public_deps),
         visible=visible,
-        passed_on=visible_through(public_deps),
+        passed_on=tuple(dep for dep in visible_through(public_deps) if dep.label != declaration.label),
         layers=layers,
         own_layers=tuple(own),
         public_layers=tuple(public),
         has_public_settings=has_public_settings,
         has_stubs=has_stubs,
         pool=last(layer.pool for layer in layers if layer.languages == ALL_LANGUAGES) or "",
+        cycle=cycle,
+        is_whole_archive=scope.boolean(last(block.whole_archive for block in outline.blocks)),
+        installed_headers=_installed_headers(outline),
     )
 
 
-def _embeddings(outline: Outline, targets: Mapping[str, Target]) -> Iterator[Embedding]:
-    named: dict[str, Need] = {}
-    for need in (need for need in outline.needs if need.how == "embed"):
-        embedded, name = targets[need.declaration.label], need.declaration.name
-        if not embedded.kind.is_device_code:
-            message = f"'{need.label.value}' is of type {embedded.kind.name}"
-            raise ManifestError(f"{message}; only ptx, cubin and fatbin can be embedded", need.label.position)
-        if (first := named.setdefault(name, need)) is need:
-            stem = f"{outline.generated_folder}/{name}"
-            yield Embedding(name, embedded.artifacts, f"{stem}.h", f"{stem}.S")
-        elif first.declaration is not need.declaration:
-            other = note("the other is here", first.label.position)
-            raise ManifestError(f"two embedded targets would both give {name}.h", need.label.position, notes=[other])
+def _installed_headers(outline: Outline) -> tuple[str, ...] | None:
+    scope, blocks = outline.scope, [block for block in outline.blocks if "install_headers" in block.keys]
+    entries = (entry for block in blocks for entry in scope.texts(block.install_headers))
+    paths = (path for entry in entries for path in scope.globs.files(scope.folder, entry, "header"))
+    return tuple(unique(paths)) if blocks else None
 
 
 def _groups(outline: Outline, target: Target) -> Iterator[Group]:
@@ -136,7 +132,8 @@ def _sources(outline: Outline, target: Target, embeddings: tuple[Embedding, ...]
         settings = merge([], toolchain.compiler("asm"), "asm", DeviceCode())
         built = f"{outline.object_folder}/__embed/{embedding.name}.S.o"
         sources.append(Source(embedding.assembly, built, settings, target.position, embedding.files))
-    if not sources and (target.kind.is_device_code or not absorbed_objects(target.deps)):
+    takes_whole_archives = target.kind.is_linked and whole_archives(target.deps)
+    if not sources and (target.kind.is_device_code or not (absorbed_objects(target.deps) or takes_whole_archives)):
         hint = "give it `sources`; a library of headers alone is `type: headers`"
         raise ManifestError(f"target '{target.name}' has nothing to compile", target.position, hint)
     return sources

@@ -78,17 +78,24 @@ class Declarations:
                     label, final_name, position, subproject, block, variant, disabled and disabled.position
                 )
 
-    def find(self, folder: str, label: Text) -> Declaration:
-        """The enabled target that a label names, as written in the manifest of `folder`."""
+    def _split(self, folder: str, label: Text) -> tuple[str, str]:
+        """The place of the manifest that a label names, and the target's name."""
         path, colon, name = label.value.rpartition(":")
         if not colon and "/" in name:
             path, name = name, ""
         start = self._at_root.root if path.startswith("//") else folder
         found_in = os.path.normpath(os.path.join(start, path.lstrip("/")))
         place = os.path.relpath(found_in, self._at_root.root) if found_in != self._at_root.root else ""
-        declaration = self.by_label.get(_label(place, name or folder_name(found_in)))
+        return place, name or folder_name(found_in)
+
+    def look_up(self, folder: str, label: Text) -> Declaration | None:
+        return self.by_label.get(_label(*self._split(folder, label)))
+
+    def find(self, folder: str, label: Text) -> Declaration:
+        """The enabled target that a label names, as written in the manifest of `folder`."""
+        declaration = self.look_up(folder, label)
         if not declaration:
-            raise self._unknown(folder, label, place, name or folder_name(found_in))
+            raise self._unknown(folder, label, *self._split(folder, label))
         if declaration.disabled_at:
             switch = note("it is disabled here", declaration.disabled_at)
             hint = "put the dependency in a `when` block with the same condition"

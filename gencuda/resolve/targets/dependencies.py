@@ -38,6 +38,12 @@ def absorbed_objects(deps: Sequence[Target]) -> list[Target]:
     return [target for target in reversed(found) if target.kind.makes is Makes.OBJECTS]
 
 
+def whole_archives(deps: Sequence[Target]) -> list[Target]:
+    """Not those behind a shared library: it holds them already, and their objects must register only once."""
+    found = dependencies_first(deps, lambda dep: () if dep.kind.is_linked else dep.deps)
+    return [target for target in reversed(found) if target.is_whole_archive]
+
+
 class Closure(NamedTuple):
     """What linking against some targets brings onto the line, each before what it needs."""
 

@@ -60,6 +60,14 @@ class DeviceFiles:
         # Only on the target's own word: an inherited rdc would make a file that cannot be loaded.
         stays_relocatable = bool(last(layer.rdc for layer in self._target.own_layers))
         code = first.settings.code if alone else outline.arches.select(outline.scope).code
+        if kind.makes is Makes.OPTIX_IR:
+            if not alone or first.path.endswith(".ptx"):
+                hint = "OptiX links modules itself; use a matrix for one file each"
+                raise ManifestError(f"an {kind.name} target takes one CUDA source", sources[-1].position, hint)
+            # OptiX compiles it for the GPU at hand, so the oldest arch serves them all.
+            (name,) = names = self._named([kind.file_name])
+            self._compile(first, kind.name, DeviceCode((), code.arches[:1]), name, first.settings.rdc)
+            return names
         if kind.makes is Makes.VIRTUAL_CODE:
             if not alone or first.path.endswith(".ptx"):
                 hint = "PTX cannot be linked ahead of time; use a matrix for one file each, or type: cubin"

@@ -1,6 +1,7 @@
 """What must be known of a target before its dependencies are resolved: its type, and what it depends on."""
 
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from gencuda.resolve.evaluate.scope import REFERENCE, Scope
 from gencuda.resolve.settings.layers import evaluate, layers_of
 from gencuda.resolve.settings.merge import Layer, last
 from gencuda.resolve.settings.toolchains import choose_toolchain
+from gencuda.resolve.targets.cycles import strongly_connected
 from gencuda.resolve.targets.declarations import Declaration, Declarations
 
 
@@ -54,7 +56,8 @@ class Outline(NamedTuple):
         own, public = [], []
         for active in self.active:
             if active.block.public:
-                shared = evaluate(self.scope, Active(active.block.public, active.languages))
+                layers = evaluate(self.scope, Active(active.block.public, active.languages))
+                shared = [layer._replace(std=None, least_std=layer.std or layer.least_std) for layer in layers]
                 public += shared
                 own += shared
             own += evaluate(self.scope, active)
@@ -68,33 +71,22 @@ class Outliner:
         self._declarations = declarations
         self._arches = arches
 
-    def in_dependency_order(self, wanted: Iterable[Declaration]) -> list[Outline]:
-        """The wanted targets and all that they need, each after its dependencies."""
-        done: dict[str, Outline] = {}
-        for start in wanted:
-            if start.label in done:
-                continue
-            path: list[tuple[Outline, Iterator[Need], Need | None]] = []
-            on_path: dict[str, int] = {}
-            entering: tuple[Declaration, Need | None] | None = (start, None)
-            while entering or path:
-                if entering:
-                    outline = self._outline(entering[0])
-                    on_path[entering[0].label] = len(path)
-                    path.append((outline, iter(outline.needs), entering[1]))
-                    entering = None
-                need = next(path[-1][1], None)
-                if need is None:
-                    outline = path.pop()[0]
-                    del on_path[outline.declaration.label]
-                    done[outline.declaration.label] = outline
-                elif need.declaration.label in on_path:
-                    raise _cycle(
-                        [*filter(None, (step[2] for step in path[on_path[need.declaration.label] + 1 :])), need]
-                    )
-                elif need.declaration.label not in done:
-                    entering = (need.declaration, need)
-        return list(done.values())
+    def in_dependency_order(self, wanted: Iterable[Declaration]) -> list[list[Outline]]:
+        """The wanted targets and all that they need, each after its dependencies.
+
+        Each is alone in its list, but for static libraries that need each other.
+        """
+        outlines: dict[str, Outline] = {}
+        starts = {declaration.label: declaration for declaration in wanted}
+
+        def needed_by(label: str) -> list[str]:
+            outlines[label] = self._outline(starts.get(label) or self._declarations.by_label[label])
+            return [need.declaration.label for need in outlines[label].needs]
+
+        order = [[outlines[label] for label in labels] for labels in strongly_connected(starts, needed_by)]
+        for members in order:
+            _check_cycle(members)
+        return order
 
     def _outline(self, declaration: Declaration) -> Outline:
         block, subproject, scope = declaration.block, declaration.subproject, declaration.scope
@@ -120,12 +112,20 @@ class Outliner:
         # A target without code of its own has no private use for a dependency.
         labels = [(label, "public" if kind.makes is Makes.NOTHING else "private") for label in scope.texts(block.deps)]
         labels += [(label, "public") for label in scope.texts(block.public.deps if block.public else ())]
-        labels += [(label, "embed") for label in scope.texts(block.embed)]
+        embedded = scope.texts(block.embed)
+        labels += [(label, "embed") for label in embedded if not self._is_file_to_embed(scope, label)]
         for text in (*block.data, *block.inputs, *(block.command.items if block.command else ())):
             names = [found[1] or "" for found in REFERENCE.finditer(text.value)]
             labels += [(Text(name[7:], text.position), "file") for name in names if name.startswith("target.")]
         for label, how in labels:
             yield Need(self._declarations.find(scope.folder, label), label, how)
+
+    def _is_file_to_embed(self, scope: Scope, entry: Text) -> bool:
+        """A target comes before a file of its name. Of neither, the error speaks of what the entry looks like."""
+        if self._declarations.look_up(scope.folder, entry):
+            return False
+        looks_like_file = ":" not in entry.value and not {".", "*"}.isdisjoint(os.path.basename(entry.value))
+        return looks_like_file or scope.globs.is_file(scope.globs.path(scope.folder, entry.value))
 
 
 def _check_keys_fit(block: Block, kind: Kind) -> None:
@@ -135,10 +135,33 @@ def _check_keys_fit(block: Block, kind: Kind) -> None:
             raise ManifestError(f"'{key}' does not apply to a target of type {kind.name}", position, hint)
 
 
+def _check_cycle(members: list[Outline]) -> None:
+    """Archives may need each other, since none must be built before another."""
+    by_label = {outline.declaration.label: outline for outline in members}
+    for outline in members:
+        for need in (need for need in outline.needs if need.declaration.label in by_label):
+            is_link = outline.kind.makes is Makes.ARCHIVE and need.how in ("public", "private")
+            if not is_link or need.declaration is outline.declaration:
+                raise _cycle(_way_back(need, outline.declaration.label, by_label))
+
+
+def _way_back(first: Need, start: str, members: dict[str, Outline]) -> list[Need]:
+    reached_by = {first.declaration.label: [first]}
+    pending = deque(reached_by)
+    while start not in reached_by:
+        label = pending.popleft()
+        for need in members[label].needs:
+            if need.declaration.label in members and need.declaration.label not in reached_by:
+                reached_by[need.declaration.label] = [*reached_by[label], need]
+                pending.append(need.declaration.label)
+    return reached_by[start]
+
+
 def _cycle(needs: list[Need]) -> ManifestError:
     labels = [need.declaration.label for need in (needs[-1], *needs)]
     steps = [
         note(f"'{label}' needs '{need.declaration.label}' here", need.label.position)
         for label, need in zip(labels, needs[:-1], strict=False)
     ]
-    return ManifestError("dependency cycle: " + " -> ".join(labels), needs[-1].label.position, notes=steps[:10])
+    hint = "only static libraries may need each other"
+    return ManifestError("dependency cycle: " + " -> ".join(labels), needs[-1].label.position, hint, steps[:10])

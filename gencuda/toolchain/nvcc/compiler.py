@@ -18,6 +18,7 @@ from gencuda.toolchain.toolkit import Toolkit
 _EXTENDED_LAMBDA = {"--extended-lambda", "--expt-extended-lambda", "-extended-lambda"}
 _IN_CLANGS_WORDS = {name: name for name in ("-D", "-U", "-I", "-isystem", "-include")} | {"-std": "-std="}
 
+_MODES = {"optixir": "--optix-ir"}
 _SPLIT_THREADS = 8
 """A fixed number, since the code depends on it."""
 _PTXAS_LEVEL = re.compile(r"-O[0-9]|--opt-level=[0-9]")
@@ -46,7 +47,9 @@ class Nvcc(NamedTuple):
 
     def _command(self, *arguments: str | Slot, program: str = "") -> Command:
         """The seed and the intermediates' fixed names make the output reproducible."""
-        seed = [Slot("out", prefix="--frandom-seed=")] if self.toolkit.has_random_seed else []
+        # With a seed that ends in .optixir, cicc fails to read the C++ library's headers.
+        ending = ".seed" if _MODES["optixir"] in arguments else ""
+        seed = [Slot("out", "--frandom-seed=", ending)] if self.toolkit.has_random_seed else []
         start = (program or self.toolkit.nvcc.path, *self.environment.prepend, "-ccbin", self.host_compiler)
         return (*start, FLAGS, *seed, "--objdir-as-tempdir", *arguments, INPUTS, "-o", OUTPUT, *self.environment.append)
 
@@ -54,7 +57,7 @@ class Nvcc(NamedTuple):
         form, fingerprint = settings.form, self.toolkit.nvcc.fingerprint
         if extension == ".ptx":
             return Rule(f"ptx_{form}", "PTXAS", self._command(f"-{form}"), fingerprint)
-        name, mode = ("nvcc", "-c") if form == "object" else (f"nvcc_{form}", f"-{form}")
+        name, mode = ("nvcc", "-c") if form == "object" else (f"nvcc_{form}", _MODES.get(form, f"-{form}"))
         # nvcc names its folder with -I, ahead of every system root. Named again, it is searched here instead.
         last_roots = nvcc_includes((), self.toolkit.include_roots, plain=are_plain(self.toolkit.include_roots))
         command = self._command(*last_roots, *WRITE_DEPFILE, mode)

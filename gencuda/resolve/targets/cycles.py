@@ -1,0 +1,34 @@
+"""Orders a graph that may hold cycles."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+
+def strongly_connected(starts: Iterable[str], follow: Callable[[str], list[str]]) -> Iterator[list[str]]:
+    """The sets of nodes that all reach each other, each after those that it reaches. `follow` is asked once a node.
+
+    This is the path-based algorithm, without recursion, since a chain of dependencies may be thousands long.
+    """
+    finished: set[str] = set()
+    unfinished: list[str] = []
+    place: dict[str, int] = {}
+    boundaries: list[int] = []
+    """Where in `unfinished` each set starts, as far as is known."""
+    path: list[tuple[str | None, Iterator[str]]] = [(None, iter(starts))]
+    while path:
+        current, following = path[-1]
+        node = next(following, None)
+        if node is None:
+            path.pop()
+            if current is not None and boundaries[-1] == place[current]:
+                members = unfinished[boundaries.pop() :]
+                del unfinished[place[current] :]
+                finished.update(members)
+                yield members
+        elif node not in place:
+            place[node] = len(unfinished)
+            boundaries.append(len(unfinished))
+            unfinished.append(node)
+            path.append((node, iter(follow(node))))
+        elif node not in finished:
+            while boundaries[-1] > place[node]:
+                boundaries.pop()

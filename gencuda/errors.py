@@ -125,7 +125,8 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
     import difflib
 
     known = sorted(choices)
-    close = difflib.get_close_matches(wrong.lower()[:100], known, n=1)
+    spellings = {choice.lower(): choice for choice in known}
+    close = [spellings[match] for match in difflib.get_close_matches(wrong.lower()[:100], spellings, n=1)]
     if close or len(known) == 1:
         return f"did you mean '{(close or known)[0]}'?"
     if not known:

@@ -25,7 +25,16 @@ def plain_environment(monkeypatch, request, tmp_path_factory):
     """Tests without the `gpu` mark see no GPU, so that they mean the same on every machine."""
     for name in ("CUDA_ARCHS", "CUDA_PTX_ARCHS", "GENCUDA_CUDA", "CC", "CXX", "DESTDIR", "NINJA_STATUS"):
         monkeypatch.delenv(name, raising=False)
-    for name in ("CPPFLAGS", "CFLAGS", "CXXFLAGS", "CUDAFLAGS", "LDFLAGS", "MAKEFLAGS"):
+    for name in (
+        "CPPFLAGS",
+        "CFLAGS",
+        "CXXFLAGS",
+        "CUDAFLAGS",
+        "LDFLAGS",
+        "MAKEFLAGS",
+        "CMAKE_PREFIX_PATH",
+        "CONDA_PREFIX",
+    ):
         monkeypatch.delenv(name, raising=False)
     for name in [name for name in os.environ if name.startswith(("GENCUDA_CACHE", "GENCUDA_FINGERPRINT"))]:
         monkeypatch.delenv(name)

@@ -10,8 +10,8 @@ from tests import tools
 
 # Each may import those before it.
 ORDER = [
-    *("errors", "disk", "cache", "steps", "manifest", "device", "toolchain", "packages", "resolve", "graph", "staged"),
-    *("ninja", "ide", "exports", "report", "builddir", "commands", "api", "cli"),
+    *("errors", "disk", "cache", "steps", "manifest", "device", "toolchain", "fetch", "packages", "resolve", "graph"),
+    *("staged", "ninja", "ide", "exports", "report", "builddir", "commands", "api", "cli"),
 ]
 PACKAGE = tools.REPOSITORY / "gencuda"
 MODULES = {".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}

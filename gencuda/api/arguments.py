@@ -41,12 +41,17 @@ def _is_options(value: object) -> bool:
     return all(_is_text(name) and item is not None and _is_text(str(item)) for name, item in value.items())
 
 
+def _is_folders(value: object) -> bool:
+    return isinstance(value, Mapping) and all(_is_text(name) and _is_path(path) for name, path in value.items())
+
+
 _EXPECTED: dict[str, tuple[Callable[[Any], bool], str]] = {
     **dict.fromkeys(("folder", "build_dir", "nvcc", "host_compiler", "cache"), (_is_path, "a path")),
     **dict.fromkeys(("profile", "cuda", "pipeline", "launcher"), (_is_text, "a string")),
     **dict.fromkeys(("arches", "ptx"), (_is_arches, "an arch such as 86 or '8.6', or a list of them")),
     **dict.fromkeys(("sanitize", "targets"), (_is_names, "a name or a list of names")),
-    "strict_arches": (lambda value: value in (True, False), "True or False"),
+    **dict.fromkeys(("strict_arches", "offline"), (lambda value: value in (True, False), "True or False")),
+    "override": (_is_folders, "a mapping of names to paths"),
     "options": (_is_options, "a mapping of names to strings, numbers or booleans"),
     "toolchain": (lambda value: isinstance(value, Mapping) or not value, "a mapping of a toolchain's keys"),
     "memory": (lambda value: _is_text(value) or type(value) is int, "a size such as '8G', or a number of bytes"),

@@ -13,6 +13,7 @@ from gencuda.builddir.summary import TargetSummary, read_summary
 from gencuda.commands import refresh
 from gencuda.disk.layout import Layout
 from gencuda.errors import Notice, system_errors
+from gencuda.graph.edges import ALWAYS
 from gencuda.manifest.request import Request
 from gencuda.ninja.run import read_graph, run_ninja
 
@@ -63,11 +64,12 @@ class Build:
 def _finished(layout: Layout, targets: list[TargetSummary], labels: list[str]) -> list[str]:
     """After a failed build. A failed step leaves no output, and all that does not need it has been built."""
     names, inputs = read_graph(layout.work)
-    phony = {"all", *(name for target in targets for name in (target.label, target.name))}
+    # Ninja spells a fetched target's label as it would a path, with one slash.
+    phony = {"all", ALWAYS, *(os.path.normpath(name) for target in targets for name in (target.label, target.name))}
     nodes = {name: node for node, name in names.items()}
 
     def is_whole(label: str) -> bool:
-        pending, seen = [nodes[label]], set()
+        pending, seen = [nodes[os.path.normpath(label)]], set()
         while pending:
             seen.add(node := pending.pop())
             if (
@@ -79,7 +81,7 @@ def _finished(layout: Layout, targets: list[TargetSummary], labels: list[str]) -
             pending += (other for other in inputs[node] if other not in seen)
         return True
 
-    whole = [label for label in labels if label in nodes and is_whole(label)]
+    whole = [label for label in labels if os.path.normpath(label) in nodes and is_whole(label)]
     return whole if whole != labels else []  # With nothing missing, Ninja itself failed.
 
 
@@ -106,6 +108,8 @@ def configure(
     launcher: str | None = None,
     cache: StrPath | None = None,
     memory: str | int | None = None,
+    offline: bool = False,
+    override: Mapping[str, StrPath] | None = None,
 ) -> Build:
     """Configures the project in `folder` afresh, as `gencuda configure` does with the flags of these names."""
     from gencuda.commands.configure import configure_claimed
@@ -113,7 +117,10 @@ def configure(
     check_arguments(folder=folder, build_dir=build_dir, nvcc=nvcc, host_compiler=host_compiler, launcher=launcher)
     check_arguments(arches=arches, ptx=ptx, strict_arches=strict_arches, profile=profile, options=options)
     check_arguments(cuda=cuda, sanitize=sanitize, pipeline=pipeline, cache=cache, memory=memory)
+    check_arguments(offline=offline, override=override)
     request = Request(
+        offline=offline,
+        override={name: os.fspath(path) for name, path in (override or {}).items()},
         arches=_joined(arches),
         ptx=_joined(ptx),
         strict_arches=strict_arches,

@@ -11,8 +11,8 @@ from typing import Any
 
 from gencuda.api.arguments import check_arguments, check_text, wrong_argument
 from gencuda.api.build import StrPath, configure
-from gencuda.builddir.claim import locked
 from gencuda.disk.files import digest, write_if_changed
+from gencuda.disk.locks import locked
 from gencuda.disk.watch import STATE_FOLDER
 from gencuda.errors import BuildError, Error, Notice, UsageError, shown_path, system_errors
 from gencuda.manifest.document import NAMES

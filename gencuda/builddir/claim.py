@@ -1,12 +1,12 @@
 """Claims a build's folders: checks that they are gencuda's to write, and keeps other commands out meanwhile."""
 
 import contextlib
-import fcntl
 import os
 from collections.abc import Iterator
 
 from gencuda.builddir.configuration import is_ours
 from gencuda.disk.layout import Layout, is_within
+from gencuda.disk.locks import holding
 from gencuda.errors import Notice, Report, UsageError, shown_path
 from gencuda.manifest.document import NAMES, has_manifest
 from gencuda.ninja.run import CLAIM_VARIABLE
@@ -22,29 +22,9 @@ def claimed(layout: Layout, report: Report) -> Iterator[None]:
     if os.environ.get(CLAIM_VARIABLE) == layout.work:  # Started by the command that holds it.
         yield
         return
-    with _holding(os.open(layout.work, os.O_RDONLY), layout.work, report):
+    waiting = Notice("note", f"waiting for another gencuda that is using the build in {layout.work}")
+    with holding(os.open(layout.work, os.O_RDONLY), lambda: report(waiting)):
         yield
-
-
-def locked(path: str) -> contextlib.AbstractContextManager[None]:
-    """Waits for a lock file, which threads and processes alike respect."""
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    return _holding(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), path, lambda _: None)
-
-
-@contextlib.contextmanager
-def _holding(descriptor: int, name: str, report: Report) -> Iterator[None]:
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            report(Notice("note", f"waiting for another gencuda that is using the build in {name}"))
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        except OSError:  # Some network file systems have no locks.
-            pass
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _is_a_source_folder(layout: Layout) -> bool:

@@ -94,7 +94,9 @@ def _write_depfile(saved: Saved, paths: list[str], ask_always: bool) -> bool:
     inside = os.path.join(layout.work, "")
     for path in paths:
         name = "." if path == layout.work else path.removeprefix(inside)
-        if name in taken or not is_readable(name):
+        # If build.ninja names a missing file too, Ninja stops rather than call gencuda, which would write it again.
+        is_written = layout.is_built(path) and not path.startswith(layout.state(""))
+        if name in taken or is_written or not is_readable(name):
             name = layout.from_work(
                 make_alias(os.path.join(layout.work, name), layout.state(f"aliases/{digest(name)}"))
             )

@@ -64,7 +64,7 @@ class Settings:
     def __init__(self, location: str) -> None:
         self.url = location if is_url(location) else ""
         self.is_off = location == OFF
-        self.folder = location if os.path.isabs(location) else _default_folder()
+        self.folder = location if os.path.isabs(location) else default_folder()
         self.most_bytes = parse_size(os.environ.get(SIZE_VARIABLE) or _DEFAULT_SIZE, SIZE_VARIABLE)
         self.token = os.environ.get(TOKEN_VARIABLE, "").strip()
         if not (self.token.isascii() and self.token.isprintable()):
@@ -76,6 +76,6 @@ class Settings:
         """Of the server. The folder in front of it is always written."""
 
 
-def _default_folder() -> str:
+def default_folder() -> str:
     home = os.environ.get("XDG_CACHE_HOME", "")
     return os.path.join(home if os.path.isabs(home) else os.path.expanduser("~/.cache"), "gencuda")

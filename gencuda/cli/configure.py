@@ -32,7 +32,7 @@ def request_from(arguments: Namespace) -> Request:
         name, has_value, value = option.partition("=")
         options[name] = value if has_value else "true"
     given = {name: value for name, value in vars(arguments).items() if name in Request._fields}
-    return Request(**given)._replace(options=options).with_absolute_paths()
+    return Request(**given)._replace(options=options, override=dict(arguments.override)).with_absolute_paths()
 
 
 def configure(arguments: Namespace) -> int:
@@ -98,6 +98,12 @@ def _describe(project: Project) -> Iterator[str]:
     yield _line(
         "Profile", ", ".join([project.profile, *(f"{item.name.value}={item.value}" for item in project.options)])
     )
+    for fetched in project.fetched:
+        yield _line("Fetched", f"{fetched.source.name}: {fetched}")
+    if project.checks:
+        failed = list(dict.fromkeys(check.name.value for check in project.checks if check.complaint))
+        holding = f"{sum(not check.complaint for check in project.checks)} of {len(project.checks)} hold"
+        yield _line("Checks", holding + (f"; `gencuda describe` says why not {', '.join(failed)}" if failed else ""))
     labels = [target.name for target in project.targets]
     more = f", and {len(labels) - _TARGETS_SHOWN} more" if len(labels) > _TARGETS_SHOWN else ""
     yield _line("Targets", ", ".join(labels[:_TARGETS_SHOWN]) + more)

@@ -56,6 +56,16 @@ def _project_lines(project: Description) -> Iterator[str]:
                 for item in project["options"]
             ]
         )
+    if project["fetched"]:
+        yield "\nFetched"
+        for item in project["fetched"]:
+            yield from (f"  {item['name']}: {item['from']}", f"    in {_short(item['folder'])}")
+    if project["checks"]:
+        yield "\nChecks"
+        for check in project["checks"]:
+            toolchain = "" if check["toolchain"] == "default" else f" (toolchain {check['toolchain']})"
+            yield f"  {check['name']}={str(check['value']).lower()}{toolchain}"
+            yield from (f"    {line}" for line in check["reason"].splitlines())
     yield "\nTargets"
     for target in project["targets"]:
         roles = [target["type"], *(role for role in ("test", "install") if target[role])]

@@ -13,6 +13,13 @@ def _jobs(text: str) -> int:
     return int(text)
 
 
+def _name_and_path(text: str) -> tuple[str, str]:
+    name, _, path = text.partition("=")
+    if not name or not path:
+        raise argparse.ArgumentTypeError(f"'{text}' is not NAME=PATH")
+    return name, path
+
+
 def _add_compilers(add: Callable[..., object]) -> None:
     add("--nvcc", metavar="PATH", help="the CUDA compiler")
     add("--host-compiler", metavar="PATH", help="the C++ compiler, for nvcc too")
@@ -38,6 +45,9 @@ def _add_configure_flags(parser: argparse.ArgumentParser) -> None:
     add("--pipeline", choices=PIPELINES, type=str.lower, help="one nvcc per source (the default), or nvcc's stages")
     add("--cache", metavar="DIR|URL|off", help="the staged pipeline's cache; ~/.cache/gencuda by default")
     add("--memory", metavar="SIZE", help="keep the running tools within this, such as 8G; or auto, the default")
+    add("--offline", action="store_true", help="fetch nothing: use only the sources that are in the cache")
+    local_copy = "use this folder for a fetched source"
+    add("--override", metavar="NAME=PATH", action="append", default=[], type=_name_and_path, help=local_copy)
 
 
 def _add_build_flags(parser: argparse.ArgumentParser) -> None:
@@ -113,6 +123,11 @@ def _parser() -> argparse.ArgumentParser:
     sub = command("export", "export.export", "build libraries and tell Cargo how to link them", "cargo kernels")
     sub.add_argument("format", choices=["cargo"])
     sub.add_argument("libraries", metavar="TARGET", nargs="+", help="a static or shared library")
+    _add_configure_flags(sub)
+
+    sub = command("fetch", "fetch.fetch", "download the fetched sources, or move their pins", "--update cutlass")
+    sub.add_argument("names", metavar="NAME", nargs="*", help="all that the build uses, by default")
+    sub.add_argument("--update", action="store_true", help="pin each rev to the commit that it names now")
     _add_configure_flags(sub)
 
     sub = command("inspect", "inspect.inspect", "say which GPUs a built file runs on", "libk.so --require 80,90,120")

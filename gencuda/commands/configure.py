@@ -9,6 +9,7 @@ from gencuda.builddir.configuration import Record
 from gencuda.builddir.leftovers import make_folder, remove_dropped_products
 from gencuda.builddir.summary import summary_text
 from gencuda.device.embedding import embedding_files
+from gencuda.disk import answers
 from gencuda.disk.files import PACKAGE_FOLDER, link_if_changed, write_if_changed
 from gencuda.disk.layout import Layout
 from gencuda.disk.templates import TEMPLATE_FOLDER, loading
@@ -48,6 +49,7 @@ def configure_claimed(layout: Layout, request: Request, recorded: Observations |
     launcher = launcher_text(graph.environment, project.resources)
     for embedding in (embedding for target in project.targets for embedding in target.embeddings):
         inputs |= embedding_files(embedding, layout)
+    inputs |= project.filled_templates
     files: dict[str, str | bytes | list[str]] = {
         **inputs,
         **project.support.files,
@@ -63,8 +65,13 @@ def configure_claimed(layout: Layout, request: Request, recorded: Observations |
     stamp.invalidate(layout)
     remove_dropped_products(layout, project, inputs)
     _prepare_build_folder(layout, project, graph)
-    for path, text in files.items():
-        write_if_changed(path, text)
+    if text := machine.answers.text():
+        write_if_changed(layout.state(answers.FILE_NAME), text)
+    if project.new_lock:
+        write_if_changed(*project.new_lock)
+        watcher.written(project.new_lock[0])
+    for path, contents in files.items():
+        write_if_changed(path, contents)
         watcher.file(path)
     names = [name for section in graph.sections for name in section.names]
     generated = [path for target in project.targets if target.generator for path in target.artifacts]

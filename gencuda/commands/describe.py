@@ -63,6 +63,20 @@ def describe_project(project: Project) -> Description:
             }
             for name, option, _, value in project.options
         ],
+        "checks": [
+            {
+                "name": name.value,
+                "value": not complaint,
+                "toolchain": toolchain or "default",
+                "reason": complaint,
+                "origin": str(name.position),
+            }
+            for name, toolchain, complaint in project.checks
+        ],
+        "fetched": [
+            {"name": item.source.name, "from": str(item), "commit": item.commit, "folder": item.folder}
+            for item in project.fetched
+        ],
         "targets": list(map(_brief, project.targets)),
     }
 

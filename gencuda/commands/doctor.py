@@ -10,9 +10,9 @@ from gencuda.disk.watch import Watcher
 from gencuda.errors import Error
 from gencuda.manifest.request import Request
 from gencuda.manifest.versions import numbers
-from gencuda.ninja.run import find_ninja, ninja_version
 from gencuda.toolchain.gpus import DriverReport, ask_driver
 from gencuda.toolchain.machine import Machine
+from gencuda.toolchain.ninja_program import find_ninja, ninja_version
 from gencuda.toolchain.spec import Spec
 from gencuda.toolchain.toolchain import Toolchain
 from gencuda.toolchain.toolkit import Toolkit

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from gencuda.builddir.outdated import BuildObserver
 from gencuda.builddir.summary import summary_of
 from gencuda.commands.configure import in_pipeline
+from gencuda.disk.files import holds
 from gencuda.disk.layout import Layout
 from gencuda.errors import shown_path
 from gencuda.graph.build import build_graph
-from gencuda.graph.edges import Edge, Graph, Staged
+from gencuda.graph.edges import ALWAYS, Edge, Graph, Staged
 from gencuda.ninja.log import read_log
 from gencuda.ninja.writer import tools_fingerprint
 from gencuda.report.savings import Saving, last_savings
@@ -91,6 +92,10 @@ class _Judge:
         self._logged = {run.output for run in read_log(layout.build) if has_deps}
         self._to_build: set[str] = set()
         self.pending: list[Pending] = []
+        for path, text in project.filled_templates.items():
+            if not holds(path, text):
+                self._to_build.add(layout.from_work(path))
+                self.pending.append(Pending(self.shown(path), ["its template, or a value in it, is new"]))
 
     def consider(self, edge: Edge) -> None:
         output = edge.outputs[0]
@@ -119,6 +124,8 @@ class _Judge:
             is_whole = is_own and self._time_of(output)
             return ["nothing records what it was built from" if is_whole else _NOT_BUILT]
         reasons = [*_command_changes(edge, receipt), *self._input_changes(edge, receipt, is_own)]
+        if ALWAYS in edge.implicit:
+            reasons.append("it runs on every build")
         if receipt.folder not in ("", self._layout.work):
             reasons.append(f"it was built in {receipt.folder}, and depends on that path")
         if receipt.fingerprint != tools_fingerprint(edge.rule, self._graph) and not reasons:

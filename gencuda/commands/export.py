@@ -73,7 +73,9 @@ def _paths_to_watch(project: Project, layout: Layout, read: set[str]) -> list[st
     for root in (root for root in roots if is_within(root, project.root) and os.path.isdir(root)):
         if not is_within(layout.source, root) and not is_within(layout.build, root):
             paths.add(root)
-    return [path for path in paths if not layout.is_built(path)]
+    # To Cargo, a file that does not exist has always changed.
+    always = any(target.generator and target.generator.always for target in project.targets)
+    return [*(path for path in paths if not layout.is_built(path)), *([layout.state("never-exists")] if always else [])]
 
 
 def _variables_to_watch(project: Project, layout: Layout) -> list[str]:

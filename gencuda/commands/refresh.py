@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from gencuda.builddir import stamp
 from gencuda.builddir.claim import claimed
 from gencuda.builddir.configuration import Record, is_ours, read_record
+from gencuda.disk.files import write_if_changed
 from gencuda.disk.layout import Layout, is_within
 from gencuda.disk.watch import Watcher
 from gencuda.errors import Error, Notice, Report, UsageError, shown_path
@@ -19,6 +20,7 @@ from gencuda.manifest.request import Request
 from gencuda.toolchain.machine import FLAG_VARIABLES, Machine
 
 if TYPE_CHECKING:
+    from gencuda.fetch.fetches import Errand
     from gencuda.resolve.resolved import Project
 
 
@@ -113,6 +115,20 @@ def resolve_only(layout: Layout, request: Request, report: Report) -> tuple[Proj
         return resolve_project(layout, wanted.request if wanted else request, machine, report), machine
 
 
+def fetch_only(layout: Layout, request: Request, errand: Errand, report: Report) -> Project:
+    """Fetches what `gencuda build` would with these flags, and what the errand names. Only the lock is written."""
+    from gencuda.resolve.project import resolve_project
+
+    record = read_record(layout.work)
+    wanted = record and _merged(record, request)
+    # An offline build is what this command prepares for.
+    request = (wanted.request if wanted else request)._replace(offline=request.offline)
+    project = resolve_project(layout, request, Machine(Watcher(), wanted and wanted.observations), report, errand)
+    if project.new_lock:
+        write_if_changed(*project.new_lock)
+    return project
+
+
 @contextlib.contextmanager
 def _saying_what_is_recorded(record: Record | None) -> Iterator[None]:
     """An error that points at no line of a manifest may come from a flag that was given long ago."""
@@ -127,7 +143,8 @@ def _saying_what_is_recorded(record: Record | None) -> Iterator[None]:
 
 def _as_flags(request: Request) -> str:
     words = [word for name, value in request.options.items() for word in ("-D", f"{name}={value}")]
+    words += (word for name, folder in request.override.items() for word in ("--override", f"{name}={folder}"))
     for name, value in request._asdict().items():
-        if value and name not in ("options", "export"):
+        if value and name not in ("options", "override", "export"):
             words += ["--" + name.replace("_", "-"), *([] if value is True else [value])]
     return shlex.join(words)

@@ -75,14 +75,16 @@ def _blocks(text: str | bytes | list[str]) -> "Iterator[bytes]":
         yield text.encode(errors="surrogateescape") if isinstance(text, str) else text
 
 
-def _holds(path: str, text: str | bytes | list[str]) -> bool:
+def holds(path: str, text: str | bytes | list[str]) -> bool:
+    if not os.path.isfile(path):
+        return False
     with open(path, "rb") as file:
         return all(file.read(len(block)) == block for block in _blocks(text)) and not file.read(1)
 
 
 def write_if_changed(path: str, text: str | bytes | list[str]) -> bool:
     """Atomically. A list holds the text in pieces. Returns whether it wrote."""
-    if os.path.isfile(path) and _holds(path, text):
+    if holds(path, text):
         return False
     with Replacement(path) as temporary, open(temporary, "wb") as file:
         file.writelines(_blocks(text))

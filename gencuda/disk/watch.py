@@ -10,7 +10,9 @@ from gencuda.disk.files import signature
 STATE_FOLDER = ".gencuda"
 """Holds gencuda's own files in a build folder, and so marks the folder as one."""
 
-_GENERATED_NAMES = frozenset({"build.ninja", "compile_commands.json"})
+LOCK_NAME = "gencuda.lock"
+
+_GENERATED_NAMES = frozenset({"build.ninja", "compile_commands.json", LOCK_NAME})
 
 
 class Listing(NamedTuple):
@@ -83,6 +85,11 @@ class Watcher:
         if path not in self._files:
             self._files[path] = signature(path)
         return self._files[path]
+
+    def written(self, path: str) -> None:
+        """Watches a file from now on, since the configure itself has just written it."""
+        self._files.pop(path, None)
+        self.file(path)
 
     def fingerprint(self, paths: Iterable[str]) -> str:
         """Watches files, and returns a short text that changes when any of them does."""

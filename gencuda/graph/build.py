@@ -7,7 +7,7 @@ from gencuda.disk.layout import Layout
 from gencuda.errors import ManifestError, note
 from gencuda.graph.compiles import compile_edges
 from gencuda.graph.device_files import device_edge
-from gencuda.graph.edges import COPY, SYMLINK, Edge, Graph, Section
+from gencuda.graph.edges import ALWAYS, COPY, SYMLINK, Edge, Graph, Section
 from gencuda.graph.links import link_edges
 from gencuda.graph.paths import Paths
 from gencuda.manifest.labels import TargetNames
@@ -43,6 +43,8 @@ def build_graph(project: Project, layout: Layout) -> Graph:
         # To Ninja, a name that stands for nothing is always out of date.
         goals = paths.files(files) + needs or (paths.file(target.position.document.path),)
         sections.append(Section(title, tuple(edges), names[target.label], goals))
+    if any(target.generator and target.generator.always for target in project.targets):
+        sections.append(Section("for the generators that always run", (), (ALWAYS,)))
     _check_outputs(sections, emptied)
     defaults = (*names, *paths.files(stub.path for stub in project.support.driver_stubs))
     if not any("all" in own for own in names.values()):
@@ -56,6 +58,11 @@ def build_graph(project: Project, layout: Layout) -> Graph:
 def _names(project: Project) -> dict[str, Argv]:
     if reserved := next((target for target in project.targets if target.name == "build.ninja"), None):
         raise ManifestError("'build.ninja' cannot be a target's name", reserved.position)
+    by_label = {target.label: target for target in project.targets}
+    for target in project.targets:
+        if "//" in target.label and (other := by_label.get(os.path.normpath(target.label))):
+            message = f"Ninja cannot tell '{target.label}' from '{other.label}'"
+            raise ManifestError(message, other.position, "give the fetched source another name")
     names = TargetNames((target.label, target.folder == project.folder) for target in project.targets)
     return {target.label: names.for_ninja(target.label) for target in project.targets}
 
@@ -70,6 +77,7 @@ def _generate(target: Target, generator: Generator, paths: Paths) -> Edge:
         paths.files(target.artifacts),
         paths.files(generator.inputs),
         (paths.layout.work, *folders, "python-at=" + ",".join(map(str, places)), "--", *command),
+        implicit=(ALWAYS,) if generator.always else (),
         order_only=target.needs,
         pool=target.pool,
         position=target.position,

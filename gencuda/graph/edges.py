@@ -6,6 +6,9 @@ from typing import NamedTuple
 from gencuda.errors import Position
 from gencuda.toolchain.commands import FLAGS, INPUTS, OUTPUT, Argv, Rule
 
+ALWAYS = "@every-build"
+"""A name that no target can have. It stands for nothing, and so is always out of date."""
+
 COPY = Rule("copy", "COPY", ("cp", "-f", INPUTS, OUTPUT))
 SYMLINK = Rule("symlink", "SYMLINK", ("ln", "-sfn", FLAGS, OUTPUT))
 

@@ -15,6 +15,8 @@ LANGUAGES = ("cuda", "cxx", "c", "asm", "nasm")
 ALL_LANGUAGES = frozenset(LANGUAGES)
 VISIBILITIES = ("default", "hidden")
 CUDART_KINDS = ("static", "shared", "none")
+PACKAGE_TOOLS = ("pkg-config", "cmake")
+CHECK_LANGUAGES = ("cxx", "c", "cuda")
 
 
 class Quoted(Text):
@@ -43,6 +45,18 @@ class PackageRequest(NamedTuple):
     name: Text
     version: Text | None = None
     optional: Text | None = None
+    via: Text | None = None
+    components: Texts = ()
+    targets: Texts = ()
+
+
+class FetchRequest(NamedTuple):
+    """Either a repository and a revision, or a URL and a hash."""
+
+    git: Text | None = None
+    rev: Text | None = None
+    url: Text | None = None
+    sha256: Text | None = None
 
 
 class TestRequest(NamedTuple):
@@ -55,7 +69,7 @@ class TestRequest(NamedTuple):
 
 
 class Block(NamedTuple):
-    """One mapping of a manifest: the top level, a profile, toolchain, target, source group, `public` or `when`.
+    """One mapping of a manifest: the top level, a profile, toolchain, check, target, group, `public` or `when`.
 
     They share a record because they merge alike; `keys.py` says which keys each may hold.
     """
@@ -67,6 +81,8 @@ class Block(NamedTuple):
     name: Text | None = None
     version: Text | None = None
     options: Mapping[Text, Option] = _NONE
+    fetch: Mapping[Text, FetchRequest] = _NONE
+    checks: Mapping[Text, Block] = _NONE
     subprojects: Texts = ()
     targets: Mapping[Text, Block] = _NONE
     toolchains: Mapping[Text, Block] = _NONE
@@ -75,6 +91,7 @@ class Block(NamedTuple):
     pools: Mapping[Text, Text] = _NONE
     arches: Texts = ()
     ptx: Texts = ()
+    supported_arches: Texts = ()
 
     include_roots: Texts = ()
     system_include_roots: Texts = ()
@@ -129,6 +146,14 @@ class Block(NamedTuple):
     command: Arguments | None = None
     inputs: Texts = ()
     outputs: Texts = ()
+    always: Text | None = None
+    template: Text | None = None
+    values: Mapping[Text, Text] = _NONE
+
+    header: Texts = ()
+    flag: Arguments | None = None
+    compiles: Text | None = None
+    library: Texts = ()
 
     files: Texts = ()
     language: Text | None = None

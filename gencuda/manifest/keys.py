@@ -4,7 +4,18 @@ from collections.abc import Collection
 from typing import Any
 
 from gencuda.errors import ManifestError, Position, Text, suggest
-from gencuda.manifest.blocks import CUDART_KINDS, LANGUAGES, VISIBILITIES, Block, Option, PackageRequest, TestRequest
+from gencuda.manifest.blocks import (
+    CHECK_LANGUAGES,
+    CUDART_KINDS,
+    LANGUAGES,
+    PACKAGE_TOOLS,
+    VISIBILITIES,
+    Block,
+    FetchRequest,
+    Option,
+    PackageRequest,
+    TestRequest,
+)
 from gencuda.manifest.kinds import KINDS
 from gencuda.manifest.request import PIPELINES
 from gencuda.manifest.shapes import (
@@ -13,6 +24,7 @@ from gencuda.manifest.shapes import (
     ArgumentList,
     Boolean,
     Choice,
+    Code,
     Defines,
     Fields,
     Key,
@@ -58,6 +70,9 @@ _SYNONYMS = {
     "output": ("output_name",),
     "public": ("interface",),
     "cxx": ("cpp", "c++", "cxxflags"),
+    "rev": ("tag", "branch", "commit", "ref", "git_tag", "version"),
+    "git": ("repo", "repository", "git_repository"),
+    "sha256": ("hash", "url_hash", "checksum"),
 }
 
 
@@ -115,6 +130,19 @@ def _make_package(position: Position, _: dict[str, Position], fields: dict[str, 
     return PackageRequest(**fields)
 
 
+def _make_fetch(position: Position, _: dict[str, Position], fields: dict[str, Any]) -> FetchRequest:
+    if fields.keys() not in ({"git", "rev"}, {"url", "sha256"}):
+        message = "a fetched source needs either 'git' and 'rev', or 'url' and 'sha256'"
+        raise ManifestError(message, position, "rev is a tag, branch or commit; sha256sum gives a file's hash")
+    return FetchRequest(**fields)
+
+
+def _make_check(position: Position, keys: dict[str, Position], fields: dict[str, Any]) -> Block:
+    if not any(map(fields.get, ("header", "flag", "compiles", "library"))):
+        raise ManifestError("a check needs 'header', 'flag', 'compiles' or 'library'", position)
+    return Block(position, keys, **fields)
+
+
 _CONDITIONS = {
     "if": Key(MapOf(WORDS), "The block applies if every entry holds; a list value means any of."),
     "unless": Key(MapOf(WORDS), "The block applies unless every entry holds."),
@@ -147,11 +175,25 @@ _OPTION = Fields(
 
 _PACKAGE = Fields(
     {
-        "name": Key(WORD, "A pkg-config name, openmp, threads or mpi."),
+        "name": Key(WORD, "A pkg-config or CMake package, openmp, threads, mpi, or cuda::NAME."),
+        "via": Key(Choice(PACKAGE_TOOLS), "The only tool to ask; by default pkg-config, and then CMake."),
+        "components": Key(WORDS, "The components of a CMake package."),
+        "targets": Key(WORDS, "The imported targets of a CMake package to use, such as GTest::gtest_main."),
         "version": Key(WORD, "A version range, such as '>=1.2'."),
         "optional": Key(_BOOLEAN, "Go on without the package if it is missing."),
     },
     _make_package,
+)
+
+_FETCH = Fields(
+    {
+        "git": Key(WORD, "A repository's URL or path."),
+        "rev": Key(WORD, "A tag, branch or commit of it, which gencuda.lock pins."),
+        "url": Key(WORD, "The URL of an archive or of a single file."),
+        "sha256": Key(WORD, "That file's hash."),
+    },
+    _make_fetch,
+    _hint,
 )
 
 _TEST = Fields(
@@ -186,7 +228,7 @@ _LIBRARIES = {
     "lib_dirs": Key(WORDS, "Folders searched for libs."),
     "packages": Key(
         ListOf(ShortOrLong(WORD, _PACKAGE, lambda name, _: PackageRequest(name))),
-        "pkg-config names, openmp, threads or mpi.",
+        "pkg-config or CMake packages, openmp, threads, mpi, or cuda::NAME.",
     ),
 }
 _TOOLCHAIN_SETTINGS = {
@@ -213,16 +255,35 @@ _ARCHES = {
     "arches": Key(WORDS, "The GPU architectures to build for: auto, native, major, all, all-major or a list."),
     "ptx": Key(WORDS, "Which PTX to embed: forward, none or a list."),
 }
+_SUPPORTED_ARCHES = {
+    "supported_arches": Key(WORDS, 'Keep only those of the requested arches that are listed, such as ">=80" or 90a.')
+}
 _MATRIX = {"matrix": Key(MapOf(WORDS), "Build once for each combination of these values.")}
 _DEPS = {"deps": Key(WORDS, "Labels of the targets that this one uses.")}
 
 _PUBLIC = _USAGE | _LIBRARIES | _DEPS | {"std": Key(WORD, "The oldest C++ standard that its headers work with.")}
+
+_CHECK = Fields(
+    {
+        "header": Key(WORDS, "Holds if these headers can be included."),
+        "flag": Key(_ARGUMENTS, "Holds if the compiler takes these flags."),
+        "compiles": Key(Code(), "Holds if this code compiles; with a main function, it must link too."),
+        "library": Key(WORDS, "Holds if these libraries can be linked."),
+        "language": Key(Choice(CHECK_LANGUAGES), "The language to try it in; cxx by default."),
+        "arches": Key(WORDS, "For CUDA, the arches to try it for; the compiler's default otherwise."),
+        **_USAGE,
+        **{name: _SETTINGS[name] for name in ("std", "c_std", "lib_dirs", "packages")},
+    },
+    _make_check,
+    _hint,
+)
 
 GROUP = _block(
     {
         "files": Key(WORDS, "The group's sources; globs work."),
         "language": Key(Choice(LANGUAGES), "Compile the files as this language, whatever their extension."),
         **_ARCHES,
+        **_SUPPORTED_ARCHES,
         **_MATRIX,
         **COMPILE_SETTINGS,
     }
@@ -236,6 +297,7 @@ TARGET_ONLY = {
     **_DEPS,
     "public": Key(Fields(_PUBLIC, _make_block, _hint), "Settings for this target and its users."),
     **_MATRIX,
+    **_SUPPORTED_ARCHES,
     "output": Key(WORD, "The artifact's file name."),
     "soversion": Key(WORD, "The version in a shared library's soname."),
     "library_version": Key(WORD, "The full version in a shared library's file name, such as 1.2.0."),
@@ -253,6 +315,9 @@ TARGET_ONLY = {
     "command": Key(_ARGUMENTS, "The command of a generated target."),
     "inputs": Key(WORDS, "The files that the command reads."),
     "outputs": Key(WORDS, "The files that the command writes, below $(out_dir)."),
+    "always": Key(_BOOLEAN, "Run the command on every build."),
+    "template": Key(WORD, "In place of a command: a file whose @NAME@ and #cmakedefine are filled in."),
+    "values": Key(MapOf(WORD), "What the template's names stand for, beside the options and checks."),
 }
 TARGET = _block(TARGET_ONLY | _ARCHES | _SETTINGS)
 
@@ -274,6 +339,8 @@ TOP_LEVEL = _block(
         "name": Key(WORD, "The project's name; its folder's by default."),
         "version": Key(WORD, "The project's version."),
         "toolchains": Key(MapOf(_block(_TOOLCHAIN | _TOOLCHAIN_SETTINGS)), "Other compilers, by name."),
+        "fetch": Key(MapOf(_FETCH), "Sources to download, by name."),
+        "checks": Key(MapOf(_CHECK), "Questions for the compiler, by name; each answer is true or false."),
         "options": Key(MapOf(ShortOrLong(WORD, _OPTION, _short_option)), "Values that -D can set, by name."),
     },
 )

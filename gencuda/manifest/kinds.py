@@ -55,6 +55,7 @@ _DEVICE = _SOURCES | {"output"}
 _COMPILED = _DEVICE | {"embed", "stubs"}
 _SHIPPED = _COMPILED | {"data", "install"}
 _LIBRARY = _SHIPPED | {"install_headers"}
+_GENERATED = frozenset({"command", "inputs", "outputs", "always", "template", "values"})
 
 KINDS = {
     kind.name: kind
@@ -67,7 +68,7 @@ KINDS = {
         Kind("static_library", Makes.ARCHIVE, _LIBRARY | {"device_link", "whole_archive"}, True, "lib", "lib{}.a"),
         Kind("objects", Makes.OBJECTS, _COMPILED, True),
         Kind("headers", Makes.NOTHING, _SOURCES | {"install", "install_headers"}, True),
-        Kind("generated", Makes.COMMAND_OUTPUT, frozenset({"command", "inputs", "outputs"}), True),
+        Kind("generated", Makes.COMMAND_OUTPUT, _GENERATED, True),
         Kind("ptx", Makes.VIRTUAL_CODE, _DEVICE, False, "device", "compute_{}.ptx"),
         Kind("cubin", Makes.MACHINE_CODE, _DEVICE, False, "device", "sm_{}.cubin"),
         Kind("fatbin", Makes.FATBIN, _DEVICE, False, "device", "fatbin"),

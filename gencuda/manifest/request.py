@@ -30,12 +30,17 @@ class Request(NamedTuple):
     launcher: str | None = None
     cache: str | None = None
     memory: str | None = None
+    offline: bool = False
+    override: Mapping[str, str] = MappingProxyType({})
+    """By name of a fetched source, the folder to use instead."""
     export: str | None = None
     """The only libraries to configure, for a linker that is not gencuda's; one a line."""
 
     def updated(self, newer: Request) -> Request:
         given: dict[str, Any] = {name: value for name, value in newer._asdict().items() if value}
-        return self._replace(**given)._replace(options={**self.options, **newer.options})
+        return self._replace(**given)._replace(
+            options={**self.options, **newer.options}, override={**self.override, **newer.override}
+        )
 
     def with_absolute_paths(self) -> Request:
         """A tool's path must still hold when Ninja regenerates from another folder."""
@@ -47,4 +52,7 @@ class Request(NamedTuple):
             cache = self.cache and checked_location(self.cache)
         except ValueError as error:
             raise UsageError(str(error)) from None
-        return self._replace(nvcc=absolute(self.nvcc), host_compiler=absolute(self.host_compiler), cache=cache)
+        override = {name: os.path.realpath(os.path.expanduser(path)) for name, path in self.override.items()}
+        return self._replace(
+            nvcc=absolute(self.nvcc), host_compiler=absolute(self.host_compiler), cache=cache, override=override
+        )

@@ -16,7 +16,10 @@ _PATH_KEYS = (
     *("include_roots", "system_include_roots", "lib_dirs", "subprojects"),
     *("files", "exclude", "stubs", "data", "inputs", "outputs", "install_headers"),
 )
-_WORD_KEYS = ("name", "version", "output", "soversion", "library_version", "c", "cxx", "ar", "nasm", "nvcc")
+_WORD_KEYS = (
+    *("name", "version", "output", "soversion", "library_version", "template"),
+    *("c", "cxx", "ar", "nasm", "nvcc"),
+)
 _PROFILES = ("release", "debug", "profile")
 
 
@@ -40,7 +43,8 @@ def review(manifests: Mapping[str, Block]) -> list[Notice]:
     warnings: dict[Position | None, Notice] = {}
     for folder, manifest in manifests.items():
         keys = (key.value for block in blocks[folder] for key in block.matrix)
-        place = Place(folder, manifest is root, frozenset({*options, *keys}))
+        checks = (name.value for name in (*root.checks, *manifest.checks))
+        place = Place(folder, manifest is root, frozenset({*options, *keys, *checks}))
         found = [slip for block in blocks[folder] for slip in _in_block(block, place, switches)]
         # A wrapper may be named after the library that it links, `lib_dirs` may hold a prebuilt namesake, and
         # whoever has the target under `deps` already means another library.
@@ -66,8 +70,8 @@ def review(manifests: Mapping[str, Block]) -> list[Notice]:
 
 def _all_blocks(block: Block) -> Iterator[Block]:
     yield block
-    inner = (*block.targets.values(), *block.profiles.values(), *block.toolchains.values(), block.public)
-    for child in (*inner, *block.sources, *block.when):
+    named = (block.targets, block.profiles, block.toolchains, block.checks)
+    for child in (*(child for part in named for child in part.values()), block.public, *block.sources, *block.when):
         if isinstance(child, Block):
             yield from _all_blocks(child)
 
@@ -116,7 +120,7 @@ def _in_block(block: Block, place: Place, switches: Mapping[str, str]) -> Iterat
     for command in filter(None, (block.command, block.runner, *(test.args for test in tests))):
         yield from slips.command(command, place)
     defaults = (option.default for option in block.options.values())
-    for text in (*defaults, *(value for test in tests for value in test.env.values())):
+    for text in (*defaults, *block.values.values(), *(value for test in tests for value in test.env.values())):
         yield from slips.variables(text, place)
     for name, values in block.matrix.items():
         yield from slips.matrix_values(name, values)

@@ -62,6 +62,15 @@ def _check_locale(text: str, position: Position) -> None:
 WORD = Word()
 
 
+class Code(Shape):
+    """Source code, of any number of lines."""
+
+    def read(self, node: Node, key: str) -> Text:
+        if not isinstance(node, Scalar):
+            raise _mismatch(node, key, "source code", f"write `{key}: |`, and the code on indented lines below it")
+        return Text(node.text, node.position)
+
+
 class Boolean(Word):
     def read(self, node: Node, key: str) -> Text:
         text = super().read(node, key)

@@ -21,6 +21,7 @@ _CMAKE_VARIABLES = {
     **dict.fromkeys(("CMAKE_CURRENT_SOURCE_DIR", "CMAKE_CURRENT_LIST_DIR", "PROJECT_SOURCE_DIR", "CURDIR"), "dir"),
     "CMAKE_SOURCE_DIR": "root",
     "CMAKE_BUILD_TYPE": "profile",
+    "PROJECT_VERSION": "version",
 }
 _BUILT_IN_VARIABLES = ("dir", "root", "profile", "python", "out", "out_dir")
 _NULLS = ("null", "Null", "NULL", "~")
@@ -52,7 +53,7 @@ class Place(NamedTuple):
     folder: str
     is_root: bool
     variables: frozenset[str]
-    """The names of options and matrix keys."""
+    """The names of options, checks and matrix keys."""
 
 
 def _as_list(words: Iterable[str]) -> str:

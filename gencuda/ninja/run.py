@@ -1,9 +1,8 @@
-"""Finds and runs Ninja."""
+"""Runs Ninja."""
 
 import contextlib
 import os
 import re
-import shutil
 import signal
 import stat
 import subprocess
@@ -12,37 +11,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import IO
 
 from gencuda.disk.layout import Layout
-from gencuda.errors import ToolError
-from gencuda.manifest.versions import numbers
 from gencuda.steps import job_slots
+from gencuda.toolchain.ninja_program import find_ninja
 
 CLAIM_VARIABLE = "GENCUDA_CLAIMED"
 """Names the build folder that the command above this process holds, so that a regeneration does not wait for it."""
 
 _SET_PARENT_DEATH_SIGNAL = 1
-
-
-def ninja_version(ninja: str) -> str:
-    """Empty if it cannot be run."""
-    try:
-        return subprocess.run([ninja, "--version"], capture_output=True, text=True, check=False).stdout.strip()
-    except OSError:
-        return ""
-
-
-def find_ninja() -> str:
-    """The one on PATH comes first: it is the one a bare `ninja` runs, and versions cannot share a log."""
-    on_path = shutil.which("ninja")
-    if on_path and numbers(ninja_version(on_path)) >= (1, 11):
-        return on_path
-    try:
-        import ninja
-    except ImportError:
-        pass
-    else:
-        if packaged := shutil.which("ninja", path=getattr(ninja, "BIN_DIR", os.devnull)):
-            return packaged
-    raise ToolError("gencuda needs Ninja 1.11 or later", hint="pip install ninja")
 
 
 def ending_with_us(with_signal: int) -> Callable[[], object]:

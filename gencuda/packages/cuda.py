@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from gencuda.errors import Notice, Text, ToolError, suggest
+from gencuda.errors import ManifestError, Notice, Text, ToolError, suggest
 from gencuda.packages.libraries import Library, files_of, is_shared, library_file
 from gencuda.packages.nvidia import catalogue
 from gencuda.packages.nvidia.majors import needed_libraries_of, other_major
@@ -18,6 +18,26 @@ _SYSTEM_LIBRARIES = ("-ldl", "-lrt", "-lpthread")
 
 def require(toolchain: Toolchain, name: Text) -> Package:
     """The library, followed by those that it needs."""
+    if name.value == "runtime":  # Every user of CUDA gets it.
+        return Package()
+    if name.value in ("cudart", "cudart_static"):
+        hint = "write cuda::runtime, and choose with cudart: static or shared"
+        raise ManifestError(f"'cuda::{name.value}' could link a second runtime", name.position, hint)
+    return _require(toolchain, name)
+
+
+def find(toolchain: Toolchain, name: str) -> Package | Missing:
+    """For `cuda::NAME` under `packages`, where it may be optional."""
+    if not toolchain.toolkit:
+        return Missing(f"it needs CUDA, and {toolchain.why_no_cuda}")
+    try:
+        package = require(toolchain, Text(name.removeprefix("cuda::")))
+    except ToolError as error:
+        return Missing(error.notices[0].hint)
+    return package._replace(version=toolchain.toolkit.version, uses_cuda=True)
+
+
+def _require(toolchain: Toolchain, name: Text) -> Package:
     toolkit, stem = toolchain.require_toolkit(), catalogue.ALIASES.get(name.value, name.value)
     package = _find(toolchain, stem)
     if isinstance(package, Missing):
@@ -100,5 +120,5 @@ def _how_to_get(toolchain: Toolchain, name: str) -> str:
 def runtime(toolchain: Toolchain, cudart: str, is_device_linked: bool) -> list[Library]:
     names = ["cudadevrt"] if is_device_linked else []
     names += {"static": ["cudart_static"], "shared": ["cudart"], "none": []}[cudart]
-    libraries = [require(toolchain, Text(name)).libraries[0] for name in names]
+    libraries = [_require(toolchain, Text(name)).libraries[0] for name in names]
     return [*libraries, Library(arguments=_SYSTEM_LIBRARIES)] if cudart == "static" else libraries

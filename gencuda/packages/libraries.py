@@ -19,6 +19,7 @@ class Library(NamedTuple):
     arguments: tuple[str, ...] = ()
     run_paths: tuple[str, ...] = ()
     """Folders in which the program must look when it starts."""
+    device_link_flags: tuple[str, ...] = ()
 
 
 def is_shared(path: str) -> bool:

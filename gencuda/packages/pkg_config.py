@@ -24,7 +24,7 @@ def find(toolchain: Toolchain, name: str) -> Package | Missing:
     machine = toolchain.machine
     program = machine.which(machine.getenv("PKG_CONFIG") or "pkg-config")
     if not program:
-        return Missing("install pkg-config, through which packages are found")
+        return Missing("install pkg-config, if it is a pkg-config package")
     questions = ("--modversion", "--cflags", "--libs", "--libs --static", *_WHERE_AND_WHAT_ELSE)
     version, cflags, libs, static_libs, *origin = _ask(machine, program, name, questions)
     folder = _watch(machine, program, name, origin, {name})

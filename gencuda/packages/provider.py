@@ -10,16 +10,47 @@ from gencuda.packages.libraries import Library, library_file, run_paths, search
 from gencuda.toolchain.toolchain import Toolchain
 
 
+class Query(NamedTuple):
+    name: str
+    via: str = ""
+    """The only tool to ask, if the manifest names one."""
+    components: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+
+
+class ForLanguage(NamedTuple):
+    """What a package asks of one language's sources alone."""
+
+    language: str
+    include_roots: tuple[str, ...] = ()
+    defines: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    host_flags: tuple[str, ...] = ()
+
+
 class Package(NamedTuple):
     version: str = ""
     include_roots: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
     libraries: tuple[Library, ...] = ()
+    by_language: tuple[ForLanguage, ...] = ()
+    least_std: str = ""
+    uses_cuda: bool = False
+    needs_shared_cudart: bool = False
+
+
+_ABSENT = "was not found"
 
 
 class Missing(NamedTuple):
     hint: str
+    problem: str = _ABSENT
+    """Follows the package's name in a message."""
+
+    @property
+    def is_absent(self) -> bool:
+        return self.problem == _ABSENT
 
 
 Provider = Callable[[Toolchain, str], Package | Missing]

@@ -10,8 +10,8 @@ from gencuda.manifest.blocks import Block, Texts
 from gencuda.manifest.request import PIPELINES, Request
 from gencuda.resolve.evaluate.arches import ArchRequest
 from gencuda.resolve.evaluate.conditions import blocks_holding
+from gencuda.resolve.evaluate.lineage import Subproject
 from gencuda.resolve.evaluate.scope import Scope
-from gencuda.resolve.evaluate.subprojects import Subproject
 from gencuda.resolve.resolved import Resources, Target
 from gencuda.resolve.settings.merge import last
 from gencuda.resolve.settings.profiles import BUILT_IN_PROFILES, QUICK

@@ -2,10 +2,13 @@
 
 import functools
 
+from gencuda.disk import answers
 from gencuda.disk.layout import Layout, is_within
 from gencuda.errors import ManifestError, Report
+from gencuda.fetch.fetches import Errand, Fetches
 from gencuda.manifest.request import Request
 from gencuda.packages.find import find_package
+from gencuda.resolve.checks.results import Checks
 from gencuda.resolve.choices import (
     choose_arches,
     choose_launcher,
@@ -15,9 +18,11 @@ from gencuda.resolve.choices import (
     choose_resources,
     note_missing_speedups,
 )
+from gencuda.resolve.evaluate.facts import Facts
 from gencuda.resolve.evaluate.globs import Globs
+from gencuda.resolve.evaluate.lineage import Subproject
 from gencuda.resolve.evaluate.scope import Scope
-from gencuda.resolve.evaluate.subprojects import Loader, Subproject
+from gencuda.resolve.evaluate.subprojects import Loader
 from gencuda.resolve.exported import resolve_export
 from gencuda.resolve.linking.links import Linker
 from gencuda.resolve.linking.support import collect_support
@@ -33,16 +38,30 @@ from gencuda.toolchain.spec import Spec
 from gencuda.toolchain.toolchain import Toolchain
 
 
-def resolve_project(layout: Layout, request: Request, machine: Machine, report: Report) -> Project:
-    folder = layout.source
-    scope, subprojects = Loader(_first_scope(layout, request, machine, report), request.options).load(folder)
+def resolve_project(
+    layout: Layout, request: Request, machine: Machine, report: Report, errand: Errand | None = None
+) -> Project:
+    machine.answers.start_from(layout.recall(answers.FILE_NAME))
+    try:
+        return _resolve(layout, request, machine, report, errand or Errand())
+    finally:
+        machine.clean_up()
+
+
+def _resolve(layout: Layout, request: Request, machine: Machine, report: Report, errand: Errand) -> Project:
+    folder, checks = layout.source, Checks()
+    toolchain = Toolchain(machine, request, report, Spec(), layout.state("").rstrip("/"))
+    toolchain.check_request()
+    scope_at = functools.partial(_first_scope, request, errand, toolchain, checks)
+    scope, tree = Loader(scope_at, request.options, machine.watcher, report).load(folder)
+    subprojects = list(tree.subprojects.values())
     scope, profile = choose_profile(scope, subprojects)
     root = subprojects[0].manifest
     arches = choose_arches(scope_for(scope, subprojects[0], profile, root, "arches", "ptx"), root, request)
     scope = arches.applied_to(scope)
     scope = scope._replace(pools=choose_pools(scope, root))
 
-    declarations = Declarations(scope, subprojects, profile)
+    declarations = Declarations(scope, tree, profile, arches)
     exported = [declarations.find_by_any_name(folder, name) for name in (request.export or "").splitlines()]
     outliner = Outliner(declarations, arches, profile, layout.build)
     order = outliner.in_dependency_order(exported or _wanted(declarations, subprojects, folder))
@@ -58,9 +77,13 @@ def resolve_project(layout: Layout, request: Request, machine: Machine, report: 
     launcher = choose_launcher(scope, request.launcher, pipeline, toolkits)
     for toolkit in toolkits[:1]:
         note_missing_speedups(scope, toolkit, targets.values())
+    checks.answer_unused(scope.at(folder))
+    tree.options.check_all_known()
+    version = scope.text(root.version).value if root.version else ""
+    lock = scope.fetches.finish()
     return Project(
         name=root.name.value if root.name and "$(" not in root.name.value else folder_name(scope.root),
-        version=scope.text(root.version).value if root.version else "",
+        version=version,
         root=scope.root,
         folder=folder,
         profile=scope.profile,
@@ -81,16 +104,19 @@ def resolve_project(layout: Layout, request: Request, machine: Machine, report: 
         has_stubs=any(outline.is_stubbed for members in order for outline in members),
         export=export,
         inputs=(*machine.watcher.existing_files(), *scope.globs.searched),
+        checks=tuple(checks.results.values()),
+        fetched=tuple(scope.fetches.used.values()),
+        new_lock=(scope.fetches.lock_path, lock) if lock else None,
     )
 
 
-def _first_scope(layout: Layout, request: Request, machine: Machine, report: Report) -> Scope:
+def _first_scope(request: Request, errand: Errand, toolchain: Toolchain, checks: Checks, root: str) -> Scope:
     """Before any manifest is read."""
-    toolchain = Toolchain(machine, request, report, Spec(), layout.state("").rstrip("/"))
-    toolchain.check_request()
+    machine, report = toolchain.machine, toolchain.report
+    fetches = Fetches(root, request, errand, machine, report)
     return Scope(
-        root=layout.source,
-        folder=layout.source,
+        root=root,
+        folder=root,
         options={},
         profile=request.profile or "release",
         built_in_profile="release",
@@ -98,11 +124,15 @@ def _first_scope(layout: Layout, request: Request, machine: Machine, report: Rep
         sanitize=chosen_sanitizers(request.sanitize),
         pools={},
         toolchain=toolchain,
-        globs=Globs(machine.watcher, layout.source),
+        globs=Globs(machine.watcher, root),
+        passes_check=checks.passes,
+        subprojects={},
+        fetches=fetches,
+        facts=Facts(machine, fetches, report),
         find_package=functools.cache(find_package),
         report=report,
         matrix={},
-        package_versions={},
+        packages_asked={},
     )
 
 
@@ -115,5 +145,7 @@ def _wanted(declarations: Declarations, subprojects: list[Subproject], folder: s
     if not wanted:
         manifest = next(subproject.manifest for subproject in subprojects if subproject.folder == folder)
         hint = "add `sources`, `targets` or `subprojects`; or enable a target"
+        if any(declaration.lacks_arches for declaration in declarations.by_label.values()):
+            hint = "ask for one of the `supported_arches`, with --arches"
         raise ManifestError("there is nothing to build", manifest.position, hint)
     return wanted

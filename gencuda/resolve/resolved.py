@@ -9,9 +9,11 @@ from typing import NamedTuple
 from gencuda.device.arch import Arch
 from gencuda.device.embedding import Embedding
 from gencuda.errors import Position
+from gencuda.fetch.fetches import Fetched
 from gencuda.manifest.blocks import Texts
 from gencuda.manifest.kinds import Kind
 from gencuda.packages.libraries import Library
+from gencuda.resolve.checks.results import CheckResult
 from gencuda.resolve.delivery import Installation, Test
 from gencuda.resolve.evaluate.options import Setting
 from gencuda.resolve.settings.merge import Layer
@@ -82,6 +84,7 @@ class Generator(NamedTuple):
     """What `$(python)` stood for."""
     fingerprint: str
     """Changes when a name in the command comes to mean another program."""
+    always: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -121,6 +124,8 @@ class Target:
     embeddings: tuple[Embedding, ...] = ()
     link: Link | None = None
     generator: Generator | None = None
+    filled_template: str | None = None
+    """The text of its one artifact, which configure writes, so that an editor finds it before any build."""
     data: tuple[Copy, ...] = ()
     tests: tuple[Test, ...] = ()
     installed_headers: tuple[str, ...] | None = None
@@ -193,6 +198,15 @@ class Project(NamedTuple):
     """What to link for the library that is being exported, if one is."""
     inputs: tuple[str, ...]
     """The manifests, tools and globbed folders that all this came from."""
+    checks: tuple[CheckResult, ...]
+    fetched: tuple[Fetched, ...]
+    new_lock: tuple[str, str] | None
+    """The lock file's path and text, if a pin is new."""
+
+    @property
+    def filled_templates(self) -> dict[str, str]:
+        """By path."""
+        return {item.artifacts[0]: item.filled_template for item in self.targets if item.filled_template is not None}
 
     @property
     def sources(self) -> list[Source]:

@@ -35,6 +35,8 @@ class Compile:
     """Whether device code is compiled for the edit loop, with little optimisation."""
     toolkit_roots: tuple[str, ...] = ()
     """For a host compiler: the toolkit's include folders, which are searched after all that a user names."""
+    left_out: frozenset[int] = frozenset()
+    """The numbers of the requested arches that `supported_arches` kept out of `code`."""
     form: str = "object"
     """What the compiler writes: an `object`, or the name of a kind of device code."""
 

@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from gencuda.disk.answers import Answers
 from gencuda.disk.watch import Watcher
 from gencuda.errors import ToolError
 
@@ -27,6 +28,7 @@ PKG_CONFIG_VARIABLES = ("PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR", "PKG_CONFIG_SYSR
 _ALWAYS_RECORDED = (
     *("PATH", "CUDA_ARCHS", "CUDA_PTX_ARCHS", "GENCUDA_CUDA", "CUDACXX", "CUDA_PATH", "CUDA_HOME"),
     *("CUDAHOSTCXX", "CXX", "CC", "AR", "MPI_HOME", "PKG_CONFIG", *PKG_CONFIG_VARIABLES),
+    *("CMAKE_PREFIX_PATH", "CONDA_PREFIX"),
     *FLAG_VARIABLES,
 )
 """A later edit may make a project need these, when Ninja runs in some other shell."""
@@ -45,6 +47,8 @@ class Observations(NamedTuple):
 class Machine:
     def __init__(self, watcher: Watcher, recorded: Observations | None = None) -> None:
         self.watcher = watcher
+        self.answers = Answers(watcher)
+        self._scratch = ""
         # A record from before these were read was built without them, whatever this shell has set.
         self._environment = dict.fromkeys(FLAG_VARIABLES) | recorded.environment if recorded else {}
         self._answers: dict[tuple[str, ...], Answer] = {}
@@ -85,10 +89,22 @@ class Machine:
             found = self._tools[name] = os.path.abspath(found)
         return found
 
-    def start(self, argv: Sequence[str], variables: Sequence[str] = ()) -> Probe:
+    def scratch_folder(self) -> str:
+        """For tools that must write files to answer. It lasts until `clean_up`."""
+        import tempfile
+
+        self._scratch = self._scratch or os.path.realpath(tempfile.mkdtemp(prefix="gencuda-"))
+        return self._scratch
+
+    def clean_up(self) -> None:
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+            self._scratch = ""
+
+    def start(self, argv: Sequence[str], variables: Sequence[str] = (), folder: str | None = None) -> Probe:
         """Starts a tool in the recorded environment, so that several can answer at once."""
         recorded = {name: value for name in ("PATH", *SEARCH_VARIABLES, *variables) if (value := self.getenv(name))}
-        return Probe(argv, _environment_without(*variables) | recorded)
+        return Probe(argv, _environment_without(*variables) | recorded, folder)
 
     def ask_once(self, argv: tuple[str, ...]) -> Answer:
         """What a tool says of itself, with none of the variables that add to its search paths."""
@@ -97,8 +113,8 @@ class Machine:
             self._answers[argv] = Probe(argv, _environment_without() | path).answer()
         return self._answers[argv]
 
-    def run(self, argv: Sequence[str], variables: Sequence[str] = ()) -> Answer:
-        return self.start(argv, variables).answer()
+    def run(self, argv: Sequence[str], variables: Sequence[str] = (), folder: str | None = None) -> Answer:
+        return self.start(argv, variables, folder).answer()
 
 
 class Answer(NamedTuple):
@@ -108,11 +124,16 @@ class Answer(NamedTuple):
 
 
 class Probe:
-    def __init__(self, argv: Sequence[str], environment: dict[str, str]) -> None:
+    def __init__(self, argv: Sequence[str], environment: dict[str, str], folder: str | None = None) -> None:
         self._program = argv[0]
         try:
             self._process = subprocess.Popen(
-                argv, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+                argv,
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
             )
         except OSError as error:
             raise ToolError(f"cannot run {argv[0]}: {error.strerror}") from None

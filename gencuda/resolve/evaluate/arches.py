@@ -1,10 +1,12 @@
-"""Narrows `arches` and `ptx` from the project down to a source group."""
+"""Narrows `arches`, `ptx` and `supported_arches` from the project down to a source group."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from gencuda.device.arch import words
+from gencuda.device.arch import listed, words
+from gencuda.device.supported import supported
+from gencuda.errors import Notice
 from gencuda.manifest.blocks import Block, Texts
 from gencuda.resolve.evaluate.conditions import blocks_holding
 from gencuda.resolve.evaluate.scope import Scope
@@ -16,6 +18,8 @@ class ArchRequest(NamedTuple):
 
     arches: Texts
     ptx: Texts
+    limits: tuple[Texts, ...] = ()
+    """Each `supported_arches` since the last `arches`, which stays as written."""
 
     def narrowed(self, scope: Scope, block: Block) -> ArchRequest:
         request = self
@@ -26,11 +30,28 @@ class ArchRequest(NamedTuple):
                 ptx = tuple(word for word in words(request.ptx) if word.value == "none")
                 request = ArchRequest(arches, ptx)
             else:
-                request = ArchRequest(arches or request.arches, ptx or request.ptx)
+                request = ArchRequest(arches or request.arches, ptx or request.ptx, () if arches else request.limits)
         return request
 
+    def limited(self, scope: Scope, block: Block, what: str) -> ArchRequest | None:
+        """With the block's `supported_arches`; None if they leave nothing. `what` names the block in a note."""
+        parts = blocks_holding(self.applied_to(scope), block, "supported_arches")
+        entries = scope.texts(parts[-1].supported_arches) if parts else ()
+        if not entries or not scope.toolchain.toolkit:
+            return self
+        request = self._replace(limits=(*self.limits, entries))
+        before, after = self.select(scope).code.arches, request.select(scope).code.arches
+        if lost := [arch for arch in before if all(arch.number != kept.number for kept in after)]:
+            outcome = f"is built for {listed(after)}, and not" if after else "is left out: it cannot be built"
+            scope.report(Notice("note", f"{what} {outcome} for {listed(lost)}", entries[0].position))
+        return request if after else None
+
     def select(self, scope: Scope) -> Selection:
-        return scope.toolchain.select_arches(self.arches, self.ptx)
+        selection = scope.toolchain.select_arches(self.arches, self.ptx)
+        for entries in self.limits:
+            code = supported(entries).among(selection.code, scope.toolchain.require_toolkit().arches)
+            selection = selection._replace(code=code)
+        return selection
 
     def applied_to(self, scope: Scope) -> Scope:
         return scope._replace(device_code=lambda: self.select(scope).code)

@@ -4,14 +4,20 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from gencuda.device.arch import parse_entry
+from gencuda.device.supported import supported
 from gencuda.errors import ManifestError, Text, suggest
 from gencuda.manifest import values
-from gencuda.manifest.blocks import ALL_LANGUAGES, LANGUAGES, Block, Texts
+from gencuda.manifest.blocks import ALL_LANGUAGES, LANGUAGES, Block, PackageRequest, Texts
 from gencuda.manifest.versions import in_range
 from gencuda.packages.provider import Package
 from gencuda.resolve.evaluate.options import BUILT_IN_CONDITIONS, normalised
+from gencuda.resolve.evaluate.packages import find_requested
 from gencuda.resolve.evaluate.scope import Scope
 from gencuda.toolchain.spec import SYSTEMS, platform_name
+
+_PLATFORM_CONDITIONS = ("os", "cpu", "compiler", "compiler_version")
+_CONDITIONS = frozenset({*BUILT_IN_CONDITIONS, *_PLATFORM_CONDITIONS, "supported_arches"})
+"""An option, check or matrix key may have the name of one that is not among the built-in names, and then hides it."""
 
 
 class Active(NamedTuple):
@@ -29,9 +35,9 @@ def active_blocks(
     With `holding`, only branches that lead to one of those keys are judged: the others may ask about
     something that those very keys decide.
     """
-    for request in block.packages:
-        if request.version:
-            scope.package_versions[scope.text(request.name).value] = scope.text(request.version)
+    for request in (*block.packages, *(block.public.packages if block.public else ())):
+        if request.version or request.via or request.components or request.targets:
+            scope.packages_asked[scope.text(request.name).value] = scope, request
     active = [Active(block, languages)]
     for branch in block.when:
         if holding and not branch.find(holding):
@@ -57,11 +63,12 @@ def variants(scope: Scope, block: Block) -> list[Scope]:
 
 
 def asks_of_platform(block: Block, *keys: str) -> bool:
-    """Whether one of the keys stands under a condition on `os` or `cpu`."""
+    """Whether one of the keys stands under a condition that the toolchain decides."""
     return any(
         branch.find(keys)
         and (
-            any(key.value in ("os", "cpu") for key in (*branch.if_, *branch.unless)) or asks_of_platform(branch, *keys)
+            any(key.value in _PLATFORM_CONDITIONS for key in (*branch.if_, *branch.unless))
+            or asks_of_platform(branch, *keys)
         )
         for branch in block.when
     )
@@ -69,8 +76,9 @@ def asks_of_platform(block: Block, *keys: str) -> bool:
 
 def _holds_for(scope: Scope, entries: Mapping[Text, Texts]) -> frozenset[str]:
     for key in entries:
-        if not any(key.value in known for known in (BUILT_IN_CONDITIONS, scope.matrix, scope.options)):
-            hint = suggest(key.value, [*BUILT_IN_CONDITIONS, *scope.matrix, *scope.options])
+        is_known = any(key.value in known for known in (_CONDITIONS, scope.matrix, scope.options))
+        if not is_known and not scope.here.declaring_check(key.value):
+            hint = suggest(key.value, [*_CONDITIONS, *scope.matrix, *scope.options, *scope.here.check_names()])
             raise ManifestError(f"unknown condition '{key.value}'", key.position, hint)
     languages = ALL_LANGUAGES
     for key, wanted in entries.items():
@@ -90,6 +98,13 @@ def _matches(scope: Scope, key: Text, wanted: Text) -> bool:
         return (
             len({text if setting.option.choices else values.BOOLEANS.get(text.lower(), text) for text in meanings}) == 1
         )
+    if scope.here.declaring_check(key.value):
+        return values.boolean(wanted) == scope.passes_check(scope, key.value)
+    if key.value in ("compiler", "compiler_version"):
+        family, version = scope.toolchain.compilers.description.split()
+        if key.value == "compiler":
+            return values.choice(wanted, ("gcc", "clang"), "compiler") == family
+        return in_range(version, wanted)
     if key.value == "profile":
         return values.choice(wanted, scope.known_profiles or [wanted.value], "profile") == scope.profile
     if key.value == "sanitize":
@@ -100,14 +115,18 @@ def _matches(scope: Scope, key: Text, wanted: Text) -> bool:
     if key.value == "cpu":
         return name == scope.toolchain.spec.cpu
     if key.value == "package":
-        package, version = scope.find_package(scope.toolchain, wanted.value), scope.package_versions.get(wanted.value)
-        return isinstance(package, Package) and (not version or in_range(package.version, version))
+        asker, request = scope.packages_asked.get(wanted.value, (scope, PackageRequest(wanted)))
+        return isinstance(find_requested(asker._replace(toolchain=scope.toolchain), request), Package)
     toolkit = scope.toolchain.toolkit
     if key.value == "cuda":
         if name in values.BOOLEANS:
             return values.BOOLEANS[name] == bool(toolkit)
         return in_range(toolkit.version if toolkit else "", wanted) and bool(toolkit)
-    arch = parse_entry(Text(name, wanted.position), "a list of them").arch
+    arch = parse_entry(Text(name, wanted.position), "a list of them").arch if key.value == "arch" else None
     if not scope.device_code:
-        raise ManifestError("this block cannot depend on 'arch': it is read before the arches are known", key.position)
-    return bool(toolkit) and arch in scope.device_code().arches
+        message = f"this block cannot depend on '{key.value}': it is read before the arches are known"
+        raise ManifestError(message, key.position)
+    if not toolkit:
+        return False
+    code = scope.device_code()
+    return arch in code.arches if arch else bool(supported((wanted,)).among(code, toolkit.arches).arches)

@@ -15,10 +15,13 @@ from typing import NamedTuple
 
 from gencuda.device.arch import DeviceCode
 from gencuda.errors import ManifestError, Notice, Position, Report, Text, suggest
+from gencuda.fetch.fetches import Fetches
 from gencuda.manifest import values
-from gencuda.manifest.blocks import Arguments, Texts
-from gencuda.packages.provider import Provider
+from gencuda.manifest.blocks import Arguments, PackageRequest, Texts
+from gencuda.packages.provider import Missing, Package, Query
+from gencuda.resolve.evaluate.facts import Facts
 from gencuda.resolve.evaluate.globs import Globs
+from gencuda.resolve.evaluate.lineage import Subproject
 from gencuda.resolve.evaluate.options import Setting, check_variable_name
 from gencuda.toolchain.toolchain import Toolchain
 
@@ -26,7 +29,7 @@ MAX_COMBINATIONS = 10_000
 
 REFERENCE = re.compile(r"\$\$\(|\$\(([^()]*)(\)?)")
 _NO_COMMANDS = "a manifest runs no commands: use `packages`, an option, or $(env.NAME)"
-_PATH_NAMES = re.compile(r"dir|root|python|out|out_dir|target\..*")
+_PATH_NAMES = re.compile(r"dir|root|python|out|out_dir|target\..*|fetch\.[^.]*")
 
 
 class Scope(NamedTuple):
@@ -44,13 +47,18 @@ class Scope(NamedTuple):
     pools: Mapping[str, int]
     toolchain: Toolchain
     globs: Globs
-    find_package: Provider
+    find_package: Callable[[Toolchain, Query], Package | Missing]
+    passes_check: Callable[[Scope, str], bool]
+    subprojects: Mapping[str, Subproject]
+    """Those loaded so far, by folder."""
+    fetches: Fetches
+    facts: Facts
     report: Report
     matrix: Mapping[str, str]
-    package_versions: dict[str, Text]
-    """The ranges asked for so far, which the `package` condition honours.
+    packages_asked: dict[str, tuple[Scope, PackageRequest]]
+    """By name, how each package was last asked for, which the `package` condition honours.
 
-    The one field that changes: it fills as a target's blocks are read, from its topmost manifest down.
+    It fills as a target's blocks are read, from its topmost manifest down.
     """
     device_code: Callable[[], DeviceCode] | None = None
     """None while the project's own arches are being decided."""
@@ -60,11 +68,16 @@ class Scope(NamedTuple):
     """How many scopes the matrices around this one make."""
 
     def at(self, folder: str) -> Scope:
-        return self._replace(folder=folder, package_versions={})
+        return self._replace(folder=folder, packages_asked={})
 
-    def from_root(self, folder: str) -> str:
-        """A manifest's folder as labels and artifact paths spell it; empty for the root."""
-        return folder[len(self.root) :].lstrip("/")
+    @property
+    def here(self) -> Subproject:
+        return self.subprojects[self.folder]
+
+    @property
+    def source_folders(self) -> list[str]:
+        """The project's own, and those of what it has fetched so far."""
+        return [self.root, *(fetched.folder for fetched in self.fetches.used.values())]
 
     def warn(self, message: str, position: Position | None, hint: str = "") -> None:
         self.report(Notice("warning", message, position, hint))
@@ -141,6 +154,12 @@ class Scope(NamedTuple):
             return self.matrix[name.value]
         if name.value in self.options:
             return self.options[name.value].value
+        if self.here.declaring_check(name.value):
+            return str(int(self.passes_check(self, name.value)))
+        if (
+            fact := self.facts.value(name, self.here, lambda at, text: self.at(at.folder).text(text).value)
+        ) is not None:
+            return fact
         if name.value.startswith("env."):
             variable, has_default, default = name.value[4:].partition(":-")
             value = self.toolchain.machine.getenv(variable) if variable else None
@@ -148,15 +167,20 @@ class Scope(NamedTuple):
                 hint = f"set it and configure again, or give a default: $(env.{variable}:-value)"
                 raise ManifestError(f"environment variable {variable} is not set", name.position, hint)
             return value or default
-        built_in = {"profile": self.profile, "dir": self.folder, "root": self.root, "python": sys.executable}
+        built_in = {"profile": self.profile, "dir": self.folder, "root": self.here.top, "python": sys.executable}
         if value := built_in.get(name.value) or (self.built_paths and self.built_paths(name)):
             return value
         if _PATH_NAMES.fullmatch(name.value):
             hint = "$(out) and $(out_dir) belong to a generated target's command; $(target.LABEL) to that and to data"
             raise ManifestError(f"$({name.value}) cannot be used here", name.position, hint)
-        hint = suggest(name.value, [*self.matrix, *self.options, *built_in])
+        known = [*self.matrix, *self.options, *self.here.check_names(), *built_in, "version"]
+        hint = suggest(name.value, known)
         if function := re.match(r"(shell|wildcard|pkg-config)\s", name.value):
             hint = "write the glob by itself" if function[1] == "wildcard" else _NO_COMMANDS
-        elif name.value.isupper() and name.value.lower() not in (*self.matrix, *self.options, *built_in):
+        elif name.value.isupper() and name.value.lower() not in known and not _is_close(name.value, known):
             hint = f"write $(env.{name.value}) for the environment variable, or declare it under `options`"
         raise ManifestError(f"unknown name '{name.value}' in $(...)", name.position, hint)
+
+
+def _is_close(name: str, known: list[str]) -> bool:
+    return suggest(name, known).removeprefix("did you mean ").isupper()

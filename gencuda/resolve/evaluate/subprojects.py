@@ -4,85 +4,41 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
 
-from gencuda.errors import ManifestError, Notice, Text, UsageError, note, shown_path
+from gencuda.disk.watch import Watcher
+from gencuda.errors import ManifestError, Notice, Report, Text, UsageError, note, shown_path
+from gencuda.fetch.source import read_source
 from gencuda.manifest.blocks import Block
 from gencuda.manifest.document import NAMES, find_manifest, is_checkout, read_document
 from gencuda.manifest.load import load_manifest
 from gencuda.manifest.review import review
 from gencuda.resolve.evaluate.conditions import blocks_holding
-from gencuda.resolve.evaluate.globs import Globs
-from gencuda.resolve.evaluate.options import Options
+from gencuda.resolve.evaluate.lineage import Subproject
+from gencuda.resolve.evaluate.options import Options, check_variable_name
 from gencuda.resolve.evaluate.scope import Scope
 
 
-class Subproject(NamedTuple):
-    folder: str
-    manifest: Block
-    parents: tuple[Subproject, ...]
-    """From the root down."""
+class Tree:
+    """The manifests below one root. Those of a fetched source join when a label first names it."""
 
+    def __init__(self, scope: Scope, given_options: Mapping[str, str], read: Callable[[str], Block | None]) -> None:
+        self.options = Options(given_options)
+        self.subprojects: dict[str, Subproject] = {}
+        self.scope = scope._replace(options=self.options.settings, subprojects=self.subprojects)
+        self._manifest = read
+        self._fetched_by: dict[str, Subproject] = {}
 
-class Loader:
-    def __init__(self, scope: Scope, given_options: Mapping[str, str]) -> None:
-        self._scope = scope
-        self._given_options = given_options
-        self._watcher = scope.toolchain.machine.watcher
-        self._manifests: dict[str, Block | None] = {}
-
-    def _manifest(self, folder: str) -> Block | None:
-        if folder not in self._manifests:
-            path = find_manifest(folder, self._watcher)
-            self._manifests[folder] = load_manifest(read_document(path), self._scope.report) if path else None
-        return self._manifests[folder]
-
-    def load(self, folder: str) -> tuple[Scope, list[Subproject]]:
-        """The highest project above `folder` that lists it, or else `folder` by itself; and the scope at its root."""
-        scope, subprojects, options = self._highest_tree(folder)
-        options.check_all_known()
-        slips = review({subproject.folder: subproject.manifest for subproject in subprojects})
-        for slip in slips:
-            scope.report(slip)
-        explained = {slip.position for slip in slips}
-
-        def report(notice: Notice) -> None:
-            """What follows from a slip, such as a folder that does not exist, needs no warning of its own."""
-            if notice.level != "warning" or notice.position not in explained:
-                scope.report(notice)
-
-        return scope._replace(report=report), subprojects
-
-    def _highest_tree(self, folder: str) -> tuple[Scope, list[Subproject], Options]:
-        manifest = self._manifest(folder)
-        if not manifest:
-            raise UsageError(f"there is no {NAMES[0]} in {folder}", hint="run gencuda in the project's folder")
-        in_checkout = False
-        for above in _folders_above(folder):
-            # Outside the checkout the folder itself is not watched: one such as /tmp changes all the time.
-            in_checkout = in_checkout or is_checkout(above)
-            if any(self._watcher.file(f"{above}/{name}", with_folder=in_checkout) for name in NAMES):
-                root = self._manifest(above)
-                if root and root.find({"subprojects"}):
-                    tree = self._tree(above, root)
-                    if any(subproject.folder == folder for subproject in tree[1]):
-                        return tree
-        return self._tree(folder, manifest)
-
-    def _tree(self, top: str, root: Block) -> tuple[Scope, list[Subproject], Options]:
-        """Breadth first, so that options nearer the root are declared first."""
-        options = Options(self._given_options)
-        at_root = self._scope._replace(root=top, folder=top, options=options.settings, globs=Globs(self._watcher, top))
+    def add(self, top: Subproject) -> list[Subproject]:
+        """It and those that it lists. Breadth first, so that options nearer the root are declared first."""
         loaded: list[Subproject] = []
-        listed_at: dict[str, tuple[Text, str]] = {top: (Text("", root.position), "")}
-        pending = deque([Subproject(top, root, ())])
+        listed_at: dict[str, tuple[Text, str]] = {top.folder: (Text("", top.manifest.position), "")}
+        pending = deque([top])
         while pending:
-            current = pending.popleft()
-            loaded.append(current)
-            scope = at_root.at(current.folder)
-            for name, option in current.manifest.options.items():
-                options.declare(name, option._replace(default=scope.text(option.default)), len(current.parents))
+            loaded.append(current := pending.popleft())
+            self.subprojects[current.folder] = current
+            scope = self.scope.at(current.folder)
+            self._declare(scope, current)
             for folder, manifest, entry in self._children(scope, current.manifest):
                 first, lister = listed_at.setdefault(os.path.realpath(folder), (entry, current.folder))
                 if lister != current.folder:
@@ -93,8 +49,34 @@ class Loader:
                         [note("it is also listed here", first.position)],
                     )
                 if first is entry:
-                    pending.append(Subproject(folder, manifest, (*current.parents, current)))
-        return at_root, loaded, options
+                    pending.append(
+                        current._replace(folder=folder, manifest=manifest, parents=(*current.parents, current))
+                    )
+        return loaded
+
+    def add_fetched(self, name: Text) -> list[Subproject]:
+        folder = self.scope.fetches.get(name).folder
+        if not (manifest := self._manifest(folder)):
+            hint = f"name its files in a target of your own, as in sources: [$(fetch.{name.value})/src/*.cu]"
+            raise ManifestError(f"'{name.value}' has no {NAMES[0]}, so it has no targets", name.position, hint)
+        if other := self.subprojects.get(folder):
+            place = other.place or "the root"
+            raise ManifestError(f"'{name.value}' is already part of this build, as {place}", name.position)
+        parent = self._fetched_by[name.value]
+        return self.add(Subproject(folder, manifest, (*parent.parents, parent), folder, name.value))
+
+    def _declare(self, scope: Scope, subproject: Subproject) -> None:
+        manifest = subproject.manifest
+        for name, option in manifest.options.items():
+            self.options.declare(name, option._replace(default=scope.text(option.default)), len(subproject.parents))
+        for name in manifest.checks:
+            check_variable_name(name, "a check")
+            if setting := scope.options.get(name.value):
+                other = note("the option is here", setting.name.position)
+                raise ManifestError(f"'{name.value}' is both a check and an option", name.position, notes=[other])
+        for name, request in manifest.fetch.items():
+            scope.fetches.declare(read_source(name, request, subproject.folder, scope.text))
+            self._fetched_by.setdefault(name.value, subproject)
 
     def _children(self, scope: Scope, manifest: Block) -> Iterator[tuple[str, Block, Text]]:
         globs = scope.globs
@@ -106,13 +88,69 @@ class Loader:
                 else:
                     folders = [globs.path(scope.folder, entry.value)]
                 for folder in folders:
-                    if not folder.startswith(os.path.join(scope.root, "")):
+                    if not folder.startswith(os.path.join(scope.here.top, "")):
                         hint = "move the root manifest to a folder above both"
+                        if fetched := scope.fetches.holding(folder):
+                            hint = f"a fetched source needs no listing: write deps: [{fetched.source.name}//:TARGET]"
                         raise ManifestError(f"subproject '{entry.value}' is not below the root", entry.position, hint)
                     child = self._manifest(folder)
                     if not child:
                         raise ManifestError(f"subproject '{entry.value}' has no {NAMES[0]}", entry.position)
                     yield folder, child, Text(*entry)
+
+
+class Loader:
+    def __init__(
+        self, scope_at: Callable[[str], Scope], given_options: Mapping[str, str], watcher: Watcher, report: Report
+    ) -> None:
+        """`scope_at` gives the scope at a root, before its manifests are read."""
+        self._scope_at = scope_at
+        self._given_options = given_options
+        self._watcher = watcher
+        self._report = report
+        self._manifests: dict[str, Block | None] = {}
+
+    def _manifest(self, folder: str) -> Block | None:
+        if folder not in self._manifests:
+            path = find_manifest(folder, self._watcher)
+            self._manifests[folder] = load_manifest(read_document(path), self._report) if path else None
+        return self._manifests[folder]
+
+    def load(self, folder: str) -> tuple[Scope, Tree]:
+        """The highest project above `folder` that lists it, or else `folder` by itself; and the scope at its root."""
+        tree = self._highest_tree(folder)
+        if not tree.scope.fetches.declared:  # Otherwise a manifest that is yet to be fetched may declare more.
+            tree.options.check_all_known()
+        slips = review({subproject.folder: subproject.manifest for subproject in tree.subprojects.values()})
+        for slip in slips:
+            self._report(slip)
+        explained = {slip.position for slip in slips}
+
+        def report(notice: Notice) -> None:
+            """What follows from a slip, such as a folder that does not exist, needs no warning of its own."""
+            if notice.level != "warning" or notice.position not in explained:
+                self._report(notice)
+
+        return tree.scope._replace(report=report), tree
+
+    def _highest_tree(self, folder: str) -> Tree:
+        manifest = self._manifest(folder)
+        if not manifest:
+            raise UsageError(f"there is no {NAMES[0]} in {folder}", hint="run gencuda in the project's folder")
+        in_checkout = False
+        for above in _folders_above(folder):
+            # Outside the checkout the folder itself is not watched: one such as /tmp changes all the time.
+            in_checkout = in_checkout or is_checkout(above)
+            if any(self._watcher.file(f"{above}/{name}", with_folder=in_checkout) for name in NAMES):
+                root = self._manifest(above)
+                if root and root.find({"subprojects"}) and folder in (tree := self._tree(above, root)).subprojects:
+                    return tree
+        return self._tree(folder, manifest)
+
+    def _tree(self, top: str, root: Block) -> Tree:
+        tree = Tree(self._scope_at(top), self._given_options, self._manifest)
+        tree.add(Subproject(top, root, (), top))
+        return tree
 
 
 def _folders_above(folder: str) -> list[str]:

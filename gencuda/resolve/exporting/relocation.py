@@ -1,7 +1,7 @@
 """Replaces this machine's paths in what is installed.
 
-A file of the project is carried along, and so is the CUDA runtime. The rest of the toolkit is the user's to have.
-Any other path is kept, with a note.
+A file of the project or of a fetched source is carried along, and so is the CUDA runtime. The rest of the toolkit is
+the user's to have. Any other path is kept, with a note.
 """
 
 import os
@@ -57,8 +57,10 @@ class Relocation:
         self._needs_toolkit = False
 
     def is_ours(self, path: str) -> bool:
-        root = self._scope.root
-        return self._layout.is_built(path) or (is_within(path, root) and not in_environment(path, root))
+        roots = self._scope.source_folders
+        return self._layout.is_built(path) or any(
+            is_within(path, root) and not in_environment(path, root) for root in roots
+        )
 
     def _in_toolkit(self, folder: str) -> str:
         """Where NVIDIA's installer puts what this folder holds; empty if it is none of the toolkit's."""
@@ -117,7 +119,7 @@ class Relocation:
         """A flag or a define, with the project's files that it names."""
         if found := re.fullmatch(r"(-I|-isystem|-iquote|-idirafter)(/.*)", text):
             return found[1] + self.include_root(os.path.normpath(found[2]))
-        starts = "|".join(map(re.escape, (self._layout.build, self._scope.root)))
+        starts = "|".join(map(re.escape, (self._layout.build, *self._scope.source_folders)))
         return re.sub(rf"""(?:{starts})(?:/[^,"'>]*)?(?![^,"'>])""", lambda found: self._named(found[0]), text)
 
     def _named(self, written: str) -> str:
@@ -127,7 +129,7 @@ class Relocation:
             return os.path.normpath(f"{PREFIX}/{SCHEME.headers}/{os.path.relpath(path, root)}")
         if not self.is_ours(path) or not os.path.isfile(path):
             return self._keep(written)
-        base = self._layout.build if self._layout.is_built(path) else self._scope.root
+        base = next(top for top in (self._layout.build, *self._scope.source_folders) if is_within(path, top))
         name = f"{SHARED_FOLDER}/{self._target.name}/{os.path.relpath(path, base)}"
         self.files.append((path, name))
         return f"{PREFIX}/{name}"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gencuda.device.arch import Arch, DeviceCode, listed
 from gencuda.device.contents import read_file
 from gencuda.device.fatbin import device_code
-from gencuda.errors import ManifestError, Position, UsageError, note, shown_path
+from gencuda.errors import ManifestError, Position, Text, UsageError, note, shown_path
 from gencuda.packages.libraries import Library
 from gencuda.resolve.evaluate.scope import Scope
 from gencuda.resolve.resolved import Source, Target
@@ -27,6 +27,8 @@ class _Input(NamedTuple):
     code: DeviceCode
     lto: tuple[Arch, ...]
     """Only a link with LTO reads this form. The driver never does."""
+    left_out: frozenset[int] = frozenset()
+    """The arches for which it is meant to have no code."""
 
     def serves(self, arch: Arch, lto: bool) -> bool:
         portable = (*self.code.ptx, *self.lto) if lto else self.code.ptx
@@ -65,15 +67,17 @@ def resolve_device_link(outline: Outline, parts: Sequence[Target], libraries: Se
     # Any other code may launch a kernel without nvlink seeing it: a plain source, or the user of a library.
     sees_every_launch = target.kind.is_program and len(sources) == sum(len(part.sources) for part in parts)
     compiler = toolchain.gpu_compiler(for_lto_link=lto)
+    flags = link_flags(
+        compiler, target, sources, lto=lto, more_arches=not prebuilt, keeps_kernels=not sees_every_launch
+    )
+    from_packages = (Text(flag) for library in libraries for flag in library.device_link_flags)
     return DeviceLink(
         inputs=(*(source.object for source in sources), *unique(item.path for item in prebuilt)),
         compiler=compiler,
         output=f"{outline.object_folder}/device-link.o",
         code=code,
         lto=lto,
-        flags=link_flags(
-            compiler, target, sources, lto=lto, more_arches=not prebuilt, keeps_kernels=not sees_every_launch
-        ),
+        flags=(*from_packages, *flags),
         ptxas_flags=merged_flags(target.layers, "ptxas") if lto else (),
     )
 
@@ -84,10 +88,8 @@ def _compiled(sources: Sequence[Source]) -> Iterator[_Input]:
     for source in sources:
         if (settings := source.settings) not in seen:
             seen.add(settings)
-            if settings.lto:
-                yield _Input(source.path, source.position, DeviceCode((), settings.code.ptx), settings.code.sass)
-            else:
-                yield _Input(source.path, source.position, settings.code, ())
+            code, lto = (DeviceCode((), settings.code.ptx), settings.code.sass) if settings.lto else (settings.code, ())
+            yield _Input(source.path, source.position, code, lto, settings.left_out)
 
 
 def _prebuilt(path: str) -> list[_Input]:
@@ -104,7 +106,7 @@ def _prebuilt(path: str) -> list[_Input]:
 
 def _check_linked_arches(target: Target, wanted: DeviceCode, item: _Input, lto: bool) -> None:
     """nvcc exits 0 in this case, and the program then lacks the input's kernels on that arch."""
-    if lacking := [arch for arch in wanted.sass if not item.serves(arch, lto)]:
+    if lacking := [arch for arch in wanted.sass if not item.serves(arch, lto) and arch.number not in item.left_out]:
         change = f"leave {listed(lacking)} out of the `arches` of '{target.label}'"
         variants = [Arch(arch.number, "a") for arch in lacking]
         if all(item.serves(variant, lto) for variant in variants):

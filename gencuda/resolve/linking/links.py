@@ -104,7 +104,7 @@ class Linker:
             libraries=tuple(libraries),
             library_folders=tuple(folders),
             flags=tuple(flags),
-            named_files=tuple(_named_files(scope.root, [flag.value for flag in flags])),
+            named_files=tuple(_named_files(scope.source_folders, [flag.value for flag in flags])),
             build_run_paths=tuple(nearby),
             installed_run_paths=tuple(unique(installed)),
             indirect_folders=(os.path.dirname(driver),) if needs_driver_indirectly else (),
@@ -171,6 +171,6 @@ def _link_flags(target: Target, static_parts: Sequence[Target]) -> list[Text]:
     return [*merged_flags(extra, "link"), *merged_flags(target.layers, "link")]
 
 
-def _named_files(root: str, flags: Sequence[str]) -> list[str]:
-    paths = (flag[flag.index(root + "/") :] for flag in flags if root + "/" in flag)
+def _named_files(roots: Sequence[str], flags: Sequence[str]) -> list[str]:
+    paths = (flag[flag.index(root + "/") :] for flag in flags for root in roots if root + "/" in flag)
     return [found for path in paths if os.path.isfile(found := path if os.path.isfile(path) else path.split(",")[0])]

@@ -3,14 +3,14 @@
 import os
 import re
 
-from gencuda.errors import ManifestError, Text, ToolError, note
+from gencuda.errors import ManifestError, Notice, Text, ToolError
 from gencuda.manifest import values
 from gencuda.manifest.blocks import CUDART_KINDS, VISIBILITIES, Block, PackageRequest, Texts
-from gencuda.manifest.versions import in_range
 from gencuda.packages import cuda
 from gencuda.packages.libraries import Library, is_shared, library_file
 from gencuda.packages.provider import Missing, Package
 from gencuda.resolve.evaluate.conditions import Active, active_blocks
+from gencuda.resolve.evaluate.packages import find_requested
 from gencuda.resolve.evaluate.scope import Scope
 from gencuda.resolve.settings.merge import Layer
 from gencuda.toolchain.options import FromEnvironment
@@ -57,7 +57,7 @@ def evaluate(scope: Scope, active: Active) -> list[Layer]:
         strip=scope.boolean(block.strip) if block.strip else None,
     )
     warn_of_bypassed_keys(scope, own.flags.get("cuda", ()))
-    return [*filter(None, (_package_layer(scope, request) for request in block.packages)), own]
+    return [*(layer for request in block.packages for layer in _package_layers(scope, request)), own]
 
 
 def _choice(text: Text, choices: tuple[str, ...], key: str) -> Text:
@@ -125,35 +125,37 @@ def _user_library(scope: Scope, name: Text) -> Library | Text:
 
 def _cuda_library(scope: Scope, name: Text) -> Package:
     # Without a toolkit this is an error later, unless the target is built from stubs.
-    if not scope.toolchain.toolkit or name.value == "runtime":
-        return Package()
-    if name.value in ("cudart", "cudart_static"):
-        hint = "write cuda::runtime, and choose with cudart: static or shared"
-        raise ManifestError(f"'cuda::{name.value}' could link a second runtime", name.position, hint)
-    return cuda.require(scope.toolchain, name)
+    return cuda.require(scope.toolchain, name) if scope.toolchain.toolkit else Package()
 
 
-def _package_layer(scope: Scope, request: PackageRequest) -> Layer | None:
-    name = scope.text(request.name)
-    package: Package | Missing = scope.find_package(scope.toolchain, name.value)
-    problem = f"package '{name.value}' was not found"
-    if isinstance(package, Package) and request.version:
-        wanted = scope.text(request.version)
-        if not in_range(package.version, wanted):
-            problem = f"package '{name.value}' is version {package.version or 'unknown'}, not {wanted.value}"
-            package = Missing("install a version in that range")
+def _package_layers(scope: Scope, request: PackageRequest) -> list[Layer]:
+    name, package = scope.text(request.name), find_requested(scope, request)
     if isinstance(package, Missing):
+        problem = f"package '{name.value}' {package.problem}"
         if not scope.boolean(request.optional):
             raise ToolError(problem, name.position, f"{package.hint}; or make it optional: true")
-        scope.report(note(f"optional {problem}", None))
-        return None
+        scope.report(Notice("note", f"optional {problem}", hint="" if package.is_absent else package.hint))
+        return []
 
     def placed(items: tuple[str, ...]) -> Texts:
         return tuple(Text(item, name.position) for item in items)
 
-    return Layer(
+    common = Layer(
         system_include_roots=placed(package.include_roots),
         defines=defines_by_name(placed(package.defines)),
         flags={"host": placed(package.flags)},
+        least_std=Text(package.least_std, name.position) if package.least_std else None,
         libs=package.libraries,
+        uses_cuda=name if package.uses_cuda else None,
+        cudart=Text("shared", name.position) if package.needs_shared_cudart else None,
     )
+    by_language = (
+        Layer(
+            frozenset({part.language}),
+            system_include_roots=placed(part.include_roots),
+            defines=defines_by_name(placed(part.defines)),
+            flags={"host": placed(part.host_flags), part.language: placed(part.flags)},
+        )
+        for part in package.by_language
+    )
+    return [common, *by_language]

@@ -6,8 +6,8 @@ from gencuda.errors import ManifestError, Text, suggest
 from gencuda.manifest import values
 from gencuda.manifest.blocks import Block
 from gencuda.resolve.evaluate.conditions import asks_of_platform, blocks_holding
+from gencuda.resolve.evaluate.lineage import Subproject
 from gencuda.resolve.evaluate.scope import Scope
-from gencuda.resolve.evaluate.subprojects import Subproject
 from gencuda.resolve.settings.layers import layers_of
 from gencuda.resolve.settings.merge import Layer, last
 from gencuda.toolchain.spec import SYSTEMS, Spec, platform_name
@@ -46,7 +46,8 @@ def choose_toolchain(
 
 def scope_for(scope: Scope, subproject: Subproject, profile: list[Block], block: Block, *keys: str) -> Scope:
     """A scope in which to read keys that decide whether a target exists, looking for its toolchain only if need be."""
-    return choose_toolchain(scope, subproject, profile, block)[0] if asks_of_platform(block, *keys) else scope
+    may_ask = asks_of_platform(block, *keys) or (block.find(keys) and subproject.check_names())
+    return choose_toolchain(scope, subproject, profile, block)[0] if may_ask else scope
 
 
 def _spec(scope: Scope, name: str, blocks: list[Block]) -> Spec:

@@ -1,10 +1,11 @@
 """Where a target's files go, and what they are called."""
 
 import os
+import re
 from dataclasses import replace
 
 from gencuda.device.embedding import Embedding
-from gencuda.errors import ManifestError
+from gencuda.errors import ManifestError, Text
 from gencuda.manifest.kinds import Makes
 from gencuda.resolve.resolved import Source, Target
 from gencuda.resolve.settings.merge import last, unique
@@ -53,8 +54,12 @@ def _with_versions(outline: Outline, target: Target) -> Target:
     return replace(target, artifacts=(path(short),), symlink=plain, versioned_file=versioned_file)
 
 
-def generated_outputs(outline: Outline) -> tuple[str, ...]:
+def generated_outputs(outline: Outline, template: str) -> tuple[str, ...]:
     outputs = [output for block in outline.blocks for output in outline.scope.texts(block.outputs)]
+    if template and outputs[1:]:
+        raise ManifestError("a template makes one file", outputs[1].position, "use a target for each, or a matrix")
+    if template and not outputs:
+        outputs = [Text(re.sub(r"\.(in|cmake|cmakein)$|\.in(?=\.\w+$)", "", os.path.basename(template)))]
     if not outputs:
         raise ManifestError("a generated target needs 'outputs'", outline.declaration.position)
     for output in outputs:

@@ -8,7 +8,7 @@ from gencuda.device.arch import DeviceCode
 from gencuda.device.embedding import Embedding
 from gencuda.disk.layout import Layout
 from gencuda.errors import ManifestError, Text
-from gencuda.manifest.blocks import ALL_LANGUAGES
+from gencuda.manifest.blocks import ALL_LANGUAGES, Block
 from gencuda.manifest.kinds import Makes
 from gencuda.resolve.resolved import Source, Target
 from gencuda.resolve.settings.environment import environment_layers
@@ -21,6 +21,7 @@ from gencuda.resolve.targets.embedded import resolve_embeddings
 from gencuda.resolve.targets.groups import Group, find_files, find_groups, first_cuda_source
 from gencuda.resolve.targets.outlines import Outline
 from gencuda.resolve.targets.sources import compile_group
+from gencuda.resolve.targets.templates import fill_template, template_path
 
 _STUBS_LAYER = Layer(defines={"GENCUDA_STUBS": Text("GENCUDA_STUBS=1")})
 
@@ -28,7 +29,9 @@ _STUBS_LAYER = Layer(defines={"GENCUDA_STUBS": Text("GENCUDA_STUBS=1")})
 def assemble_target(outline: Outline, target: Target, targets: Mapping[str, Target], layout: Layout) -> Target:
     """`target` has its settings, and `targets` holds its dependencies."""
     if outline.kind.makes is Makes.COMMAND_OUTPUT:
-        return replace(target, artifacts=generated_outputs(outline))
+        template = template_path(outline)
+        filled = fill_template(outline, template) if template else None
+        return replace(target, artifacts=generated_outputs(outline, template), filled_template=filled)
     if outline.kind.makes is Makes.NOTHING:
         _check_headers_only(outline)
         return target
@@ -109,7 +112,7 @@ def _groups(outline: Outline, target: Target) -> Iterator[Group]:
         for group in find_groups(scope, outline.blocks, outline.arches, stubs):
             yield group._replace(takes_device_code=target.kind.is_device_code)
     for dep in dependencies_first(target.deps, lambda dep: dep.deps if dep.kind.makes is Makes.NOTHING else ()):
-        if dep.generator:
+        if dep.kind.makes is Makes.COMMAND_OUTPUT:
             group = Group(scope, {}, outline.arches, takes_device_code=target.kind.is_device_code)
             skipped = (None, "cuda") if outline.is_stubbed else (None,)
             paths = (path for path in dep.artifacts if group.language_of(path) not in skipped)
@@ -135,6 +138,10 @@ def _sources(outline: Outline, target: Target, embeddings: tuple[Embedding, ...]
     takes_whole_archives = target.kind.is_linked and whole_archives(target.deps)
     if not sources and (target.kind.is_device_code or not (absorbed_objects(target.deps) or takes_whole_archives)):
         hint = "give it `sources`; a library of headers alone is `type: headers`"
+        if any(
+            isinstance(entry, Block) and entry.supported_arches for block in outline.blocks for entry in block.sources
+        ):
+            hint = "with `supported_arches` on the target rather than on its groups, the target is left out too"
         raise ManifestError(f"target '{target.name}' has nothing to compile", target.position, hint)
     return sources
 

@@ -140,6 +140,8 @@ class DeviceFiles:
             raise self._cannot_serve(prebuilt[0][0], arch, f"the cubins are for {made_for}")
         self._warn_of_missing_cubins(prebuilt, arch)
         inputs = [*self._relocatable_compiles(sources, arch), *(source.path for source, _ in chosen)]
+        if not inputs:
+            raise self._cannot_serve(sources[0], arch, "no source here supports it")
         finished = next((source for source, unit in chosen if unit and unit.state != "relocatable"), None)
         if finished and len(inputs) > 1:
             message = f"{shown_path(finished.path)} is not relocatable, so it cannot be linked with others"
@@ -160,7 +162,7 @@ class DeviceFiles:
 
     def _relocatable_compiles(self, sources: list[Source], arch: Arch) -> Iterator[str]:
         for source in sources:
-            if not source.path.endswith(".cubin"):
+            if not source.path.endswith(".cubin") and arch.number not in source.settings.left_out:
                 own = source.settings.code.sass
                 matching = [arch] if arch in own else [other for other in own if other.number == arch.number]
                 if not matching:

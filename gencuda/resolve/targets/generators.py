@@ -19,13 +19,15 @@ from gencuda.toolchain.machine import Machine
 def resolve_generator(
     outline: Outline, target: Target, targets: Mapping[str, Target], layout: Layout
 ) -> Generator | None:
-    if target.kind.makes is not Makes.COMMAND_OUTPUT:
+    if target.kind.makes is not Makes.COMMAND_OUTPUT or target.filled_template is not None:
         return None
     scope = scope_with_built_paths(outline, target, targets)
     written = last(block.command for block in outline.blocks)
     command = [argument.value for argument in scope.arguments(written)] if written else []
     if not command:
-        raise ManifestError("a generated target needs a 'command'", target.position)
+        raise ManifestError("a generated target needs a 'command', or a 'template'", target.position)
+    for block in (block for block in outline.blocks if block.values):
+        raise ManifestError("'values' are for a 'template', and this target has none", block.keys["values"])
     command[:0] = _runner_of(outline, targets, command[0])
     needed = [targets[label] for label in target.needs]
     inputs = [path for dep in needed for path in (*dep.artifacts, *(copy.destination for copy in dep.data))]
@@ -35,12 +37,14 @@ def resolve_generator(
     # A script that is run but not listed would otherwise change unnoticed.
     for argument in (part for word in command for part in (word, word.partition("=")[2]) if part):
         path = os.path.normpath(os.path.join(scope.folder, argument))
-        is_ours = argument != sys.executable and is_within(path, scope.root) and not layout.is_built(path)
+        is_source = any(is_within(path, folder) for folder in scope.source_folders) and not layout.is_built(path)
+        is_ours = argument != sys.executable and is_source
         if is_ours and os.path.isfile(path) and scope.globs.is_file(path):
             inputs.append(path)
     fingerprint = _fingerprint(command, scope.toolchain.machine)
     folders = scope.folder, outline.generated_folder
-    return Generator(tuple(command), *folders, tuple(unique(inputs)), sys.executable, fingerprint)
+    always = scope.boolean(last(block.always for block in outline.blocks))
+    return Generator(tuple(command), *folders, tuple(unique(inputs)), sys.executable, fingerprint, always)
 
 
 def _fingerprint(command: list[str], machine: Machine) -> str:

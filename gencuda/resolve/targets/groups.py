@@ -29,6 +29,8 @@ class Group(NamedTuple):
     layers: Sequence[Layer] = ()
     language: str | None = None
     subfolder: str = ""
+    is_left_out: bool = False
+    """It supports none of the requested arches."""
     takes_device_code: bool = False
     """Whether .ptx and .cubin files count as CUDA sources."""
 
@@ -79,7 +81,7 @@ def find_groups(scope: Scope, blocks: Sequence[Block], arches: ArchRequest, stub
     for group in groups:
         for path in group.files:
             plain.pop(path, None)
-    return [Group(scope, plain, arches), *groups]
+    return [Group(scope, plain, arches), *(group for group in groups if not group.is_left_out)]
 
 
 def _warn_of_idle_exclusions(scope: Scope, idle: Sequence[Text], sources: Sequence[str]) -> None:
@@ -139,13 +141,18 @@ def _groups(outer: Scope, block: Block, arches: ArchRequest, left_out: _LeftOut 
     if not block.find({"files"}):
         raise ManifestError("a source group needs 'files'", block.position)
     for scope in variants(outer, block):
-        own_arches = arches.narrowed(scope, block)
-        scope = own_arches.applied_to(scope)
+        requested = arches.narrowed(scope, block)
+        own_arches = requested.limited(scope, block, _shown(block))
+        scope = (own_arches or requested).applied_to(scope)
         active = active_blocks(scope, block)
         language = last(part.block.language for part in active)
+        files = dict(find_files(scope, tuple(entry for part in active for entry in part.block.files), left_out))
+        if not own_arches:  # Its files still leave the target's plain sources.
+            yield Group(scope, files, requested, is_left_out=True)
+            continue
         yield Group(
             scope,
-            dict(find_files(scope, tuple(entry for part in active for entry in part.block.files), left_out)),
+            files,
             own_arches,
             [layer for part in active for layer in evaluate(scope, part)],
             values.choice(scope.text(language), LANGUAGES, "language") if language else None,
@@ -153,6 +160,10 @@ def _groups(outer: Scope, block: Block, arches: ArchRequest, left_out: _LeftOut 
                 f"{key}={value.replace('/', '%')}/" for key, value in scope.matrix.items() if key not in outer.matrix
             ),
         )
+
+
+def _shown(group: Block) -> str:
+    return f"the group of {group.files[0].value}" if group.files else "this group"
 
 
 def first_cuda_source(groups: Sequence[Group]) -> Text | None:

@@ -16,7 +16,7 @@ from gencuda.resolve.settings.layers import evaluate, layers_of
 from gencuda.resolve.settings.merge import Layer, last
 from gencuda.resolve.settings.toolchains import choose_toolchain
 from gencuda.resolve.targets.cycles import strongly_connected
-from gencuda.resolve.targets.declarations import Declaration, Declarations
+from gencuda.resolve.targets.declarations import Declaration, Declarations, arches_of
 
 
 class Need(NamedTuple):
@@ -92,7 +92,8 @@ class Outliner:
         block, subproject, scope = declaration.block, declaration.subproject, declaration.scope
         whole = declaration.is_whole_manifest
         scope, inherited = choose_toolchain(scope, subproject, self._profile, block)
-        arches = self._arches if whole else self._arches.narrowed(self._arches.applied_to(scope), block)
+        arches = arches_of(self._arches, scope, declaration)
+        assert arches
         scope = arches.applied_to(scope)
         for above in subproject.parents if whole else (*subproject.parents, subproject):
             inherited += layers_of(scope._replace(folder=above.folder), above.manifest)
@@ -105,13 +106,15 @@ class Outliner:
         is_stubbed = any(part.block.stubs for part in active) and not scope.toolchain.toolkit
         blocks = [part.block._replace(embed=()) if is_stubbed else part.block for part in active]
         needs = [need for part in blocks for need in self._needs(scope, part, kind)]
-        build = os.path.join(self._build, scope.from_root(scope.folder)).rstrip("/")
+        build = os.path.join(self._build, subproject.build_subfolder).rstrip("/")
         return Outline(declaration, kind, scope, arches, inherited, profile, active, needs, is_stubbed, build)
 
     def _needs(self, scope: Scope, block: Block, kind: Kind) -> Iterator[Need]:
         # A target without code of its own has no private use for a dependency.
         labels = [(label, "public" if kind.makes is Makes.NOTHING else "private") for label in scope.texts(block.deps)]
         labels += [(label, "public") for label in scope.texts(block.public.deps if block.public else ())]
+        # A library with nothing to build for these arches takes its public defines with it, so its users can tell.
+        labels = [(label, how) for label, how in labels if not self._lacks_arches(scope, label)]
         embedded = scope.texts(block.embed)
         labels += [(label, "embed") for label in embedded if not self._is_file_to_embed(scope, label)]
         for text in (*block.data, *block.inputs, *(block.command.items if block.command else ())):
@@ -119,6 +122,10 @@ class Outliner:
             labels += [(Text(name[7:], text.position), "file") for name in names if name.startswith("target.")]
         for label, how in labels:
             yield Need(self._declarations.find(scope.folder, label), label, how)
+
+    def _lacks_arches(self, scope: Scope, label: Text) -> bool:
+        declaration = self._declarations.look_up(scope.folder, label)
+        return bool(declaration and declaration.lacks_arches)
 
     def _is_file_to_embed(self, scope: Scope, entry: Text) -> bool:
         """A target comes before a file of its name. Of neither, the error speaks of what the entry looks like."""

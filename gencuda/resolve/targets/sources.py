@@ -3,11 +3,14 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from gencuda.device.arch import DeviceCode
 from gencuda.disk.layout import Layout, is_within
 from gencuda.errors import ManifestError, Position, Text
 from gencuda.manifest.languages import is_header
+from gencuda.resolve.evaluate.lineage import FETCH_FOLDER
+from gencuda.resolve.evaluate.scope import Scope
 from gencuda.resolve.resolved import Source
 from gencuda.resolve.settings.merge import Layer, merge
 from gencuda.resolve.settings.screening import screened
@@ -33,7 +36,7 @@ def compile_group(group: Group, layers: Sequence[Layer], object_folder: str, lay
             if language not in settings:
                 merged = _settings(group, [*layers, *group.layers], language, entry.position)
                 settings[language] = screened(merged, group.scope, layout.work)
-            below = group.subfolder + _object_name(path, group.scope.folder, layout).removesuffix(name)
+            below = group.subfolder + _object_name(path, group.scope, layout).removesuffix(name)
             places[folder, language] = f"{object_folder}/{_NOT_IN_AN_OBJECT_PATH.sub(_escape, below)}"
         built = f"{places[folder, language]}{_NOT_IN_AN_OBJECT_PATH.sub(_escape, name)}.o"
         yield Source(path, built, settings[language], entry.position)
@@ -46,7 +49,11 @@ def _settings(group: Group, layers: Sequence[Layer], language: str, position: Po
     toolchain.require_toolkit(position)
     settings = merge(layers, toolchain.compiler(language), language, group.arches.select(group.scope).code)
     toolchain.check_host_compiler(settings.flags_for("cuda"))
-    return settings
+    if not group.arches.limits:
+        return settings
+    requested = group.arches._replace(limits=()).select(group.scope).code.arches
+    left_out = {arch.number for arch in requested} - {arch.number for arch in settings.code.arches}
+    return replace(settings, left_out=frozenset(left_out))
 
 
 def _check_real_folder(path: str, entry: Text) -> None:
@@ -67,11 +74,14 @@ def _check_may_be_ignored(path: str, entry: Text) -> None:
         raise ManifestError(f"the language of '{os.path.basename(path)}' is not known", entry.position, hint)
 
 
-def _object_name(path: str, folder: str, layout: Layout) -> str:
+def _object_name(path: str, scope: Scope, layout: Layout) -> str:
+    folder = scope.folder
     if layout.is_built(path):
         return "__build" + path[len(layout.build) :]
     if is_within(path, folder):
         return path[len(folder) + 1 :]
+    if fetched := scope.fetches.holding(path):
+        return f"{FETCH_FOLDER}/{fetched.source.name}{path[len(fetched.folder) :]}"
     return "/".join("__" if part == ".." else part for part in os.path.relpath(path, folder).split("/"))
 
 

@@ -1,0 +1,43 @@
+"""Where CMake looks for a package, and so which files decide whether it finds one."""
+
+import os
+import sys
+import sysconfig
+from collections.abc import Iterator
+
+from gencuda.toolchain.machine import PKG_CONFIG_VARIABLES
+from gencuda.toolchain.toolchain import Toolchain
+
+_SYSTEM_PREFIXES = ("/usr/local", "/usr", "/opt")
+
+
+def variables_of(name: str) -> tuple[str, ...]:
+    """The environment variables that steer the search for a package, its own first."""
+    own = dict.fromkeys((f"{name}_ROOT", f"{name.upper()}_ROOT", f"{name}_DIR"))
+    return (*own, "CMAKE_PREFIX_PATH", "CMAKE_TOOLCHAIN_FILE", *PKG_CONFIG_VARIABLES)
+
+
+def prefixes(toolchain: Toolchain, name: str) -> list[str]:
+    """In the order of search; the system's follow. An environment holds code for this machine alone."""
+    getenv = toolchain.machine.getenv
+    named = (getenv(variable) or "" for variable in variables_of(name) if not variable.startswith(("PKG_", "CMAKE_T")))
+    found = [entry for value in named for entry in value.replace(";", ":").split(":")]
+    if toolchain.spec.runs_here:
+        is_environment = sys.prefix != sys.base_prefix or os.path.isdir(f"{sys.prefix}/conda-meta")
+        found += (getenv("CONDA_PREFIX") or "", sys.prefix if is_environment else "", sysconfig.get_path("platlib"))
+    if toolchain.toolkit:
+        found += (toolchain.toolkit.root, toolchain.toolkit.conda_environment)
+    return list(dict.fromkeys(os.path.abspath(entry) for entry in found if entry))
+
+
+def could_hold(toolchain: Toolchain, name: str, *, is_missing: bool) -> Iterator[str]:
+    """Paths that appear or change when the package is installed somewhere. A folder changes with its entries."""
+    names = dict.fromkeys((name, name.lower()))
+    shelves = ("lib", "lib64", f"lib/{toolchain.spec.cpu}-linux-gnu", "share")
+    for prefix in (*prefixes(toolchain, name), *_SYSTEM_PREFIXES):
+        yield from (f"{prefix}/{entry}" for entry in ("cmake", f"{name}Config.cmake", f"{name.lower()}-config.cmake"))
+        for shelf in ("", *shelves):
+            places = ("cmake", *names, *(f"cmake/{own}" for own in names))
+            yield from (os.path.join(prefix, shelf, place) for place in places)
+        if is_missing:  # One of CMake's own modules may look for bare headers and libraries.
+            yield from (f"{prefix}/{shelf}" for shelf in ("include", *shelves))

@@ -1,0 +1,1 @@
+"""Answers a manifest's `checks` by running the compiler."""

@@ -1,0 +1,68 @@
+"""Runs the compiler for one check, and notes the files that could change the outcome."""
+
+import os
+import re
+import tempfile
+from typing import NamedTuple
+
+from gencuda.toolchain.machine import Machine
+
+_MOST_LINES_SHOWN = 12
+_NAMED_HEADER = re.compile(r'(?:#\s*include|__has_include)\s*\(?\s*[<"]([^>"\n]+)[>"]')
+_MISSING_HEADER = re.compile(r"fatal error: '?(.+?)(?:: No such file or directory|' file not found)")
+
+
+class Trial(NamedTuple):
+    """Its commands run in a folder of their own, where the source has `file_name`."""
+
+    file_name: str
+    source: str
+    commands: list[list[str]]
+    telling_commands: list[list[str]]
+    """The same, with the options that make the tools list what they read and where they look."""
+    tools: list[str]
+    """Their fingerprints."""
+    library_files: list[str]
+    """Where the linker would find the libraries."""
+
+
+class Outcome(NamedTuple):
+    complaint: str
+    """Empty if the check holds."""
+    files: set[str]
+    folders: set[str]
+
+
+def run_trial(machine: Machine, trial: Trial, scratch: str) -> Outcome:
+    """Safe in a thread."""
+    folder = tempfile.mkdtemp(dir=scratch)
+    with open(f"{folder}/{trial.file_name}", "w", encoding="utf-8") as file:
+        file.write(trial.source)
+    holds, told = _run(machine, trial.telling_commands, folder)
+    complaint = ""
+    if not holds:
+        holds, said = _run(machine, trial.commands, folder)
+        lines = re.sub(r"/\S*/cc\w{6}\.o", "check.o", said).strip().splitlines()[:_MOST_LINES_SHOWN]
+        complaint = "" if holds else "\n".join(lines) or "the compiler failed, and said nothing"
+
+    lists = re.findall(r"search starts here:\n((?: .*\n)*)", told)
+    searched = {line[1:] for part in lists for line in part.splitlines()}
+    searched.update(re.findall(r'^ignoring nonexistent directory "(.*)"', told, re.MULTILINE))
+    searched = {os.path.normpath(path) for path in searched if os.path.isabs(path)}
+    # A header comes after a dot for each level of inclusion, and what the linker read comes bare.
+    read = {
+        os.path.normpath(path) for path in re.findall(r"^(?:\.+ )?(/.*)$", told, re.MULTILINE) if os.path.isfile(path)
+    }
+    names = {*_NAMED_HEADER.findall(trial.source), *_MISSING_HEADER.findall(told)}
+    looked_for = {os.path.normpath(os.path.join(root, name)) for root in searched for name in names}
+    return Outcome(complaint, {*read, *looked_for, *trial.library_files}, searched)
+
+
+def _run(machine: Machine, commands: list[list[str]], folder: str) -> tuple[bool, str]:
+    printed = ""
+    for command in commands:
+        answer = machine.run(command, folder=folder)
+        printed += answer.stdout + answer.stderr
+        if not answer.ok:
+            return False, printed
+    return True, printed

@@ -1,0 +1,26 @@
+"""Gives an entry of `packages` its meaning, and looks for it."""
+
+from gencuda.errors import ManifestError
+from gencuda.manifest import values
+from gencuda.manifest.blocks import PACKAGE_TOOLS, PackageRequest
+from gencuda.manifest.versions import in_range
+from gencuda.packages.provider import Missing, Package, Query
+from gencuda.resolve.evaluate.scope import Scope
+
+
+def find_requested(scope: Scope, request: PackageRequest) -> Package | Missing:
+    via = values.choice(scope.text(request.via), PACKAGE_TOOLS, "via") if request.via else ""
+    components, targets = (
+        tuple(text.value for text in scope.texts(part)) for part in (request.components, request.targets)
+    )
+    if components or targets:
+        if request.via and via != "cmake":
+            raise ManifestError("only a CMake package has 'components' and 'targets'", request.via.position)
+        via = "cmake"
+    package = scope.find_package(scope.toolchain, Query(scope.text(request.name).value, via, components, targets))
+    if isinstance(package, Package) and request.version:
+        wanted = scope.text(request.version)
+        if not in_range(package.version, wanted):
+            problem = f"is version {package.version or 'unknown'}, not {wanted.value}"
+            return Missing("install a version in that range", problem)
+    return package

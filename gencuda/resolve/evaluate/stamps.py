@@ -1,0 +1,58 @@
+"""Asks git for `$(git.commit)` and `$(git.describe)`, and watches the files that hold the answers."""
+
+import os
+
+from gencuda.disk.layout import is_within
+from gencuda.fetch.git import run_git
+from gencuda.toolchain.machine import Machine
+
+QUESTIONS = {"commit": ("rev-parse", "HEAD"), "describe": ("describe", "--tags", "--always")}
+
+
+class NoAnswer(Exception):
+    def __init__(self, reason: str, *, is_expected: bool = True) -> None:
+        super().__init__(reason)
+        self.is_expected = is_expected
+        """Otherwise there is a checkout, and a default would hide a fault."""
+
+
+def ask_git(machine: Machine, top: str, folder: str, question: str) -> str:
+    """About the checkout that holds `folder`, which is a manifest's in the project at `top`."""
+    checkout = folder
+    while not os.path.exists(f"{checkout}/.git"):
+        if checkout == "/":
+            raise NoAnswer("this is not a git checkout")
+        machine.watcher.file(f"{checkout}/.git", with_folder=is_within(checkout, top))
+        checkout = os.path.dirname(checkout)
+    if not (git := machine.which("git")):
+        raise NoAnswer("git is not installed", is_expected=False)
+    _watch(machine, git, folder, with_tags=question == "describe")
+    if not run_git(git, folder, "rev-parse", "--verify", "--quiet", "HEAD")[0]:
+        raise NoAnswer("the checkout has no commit yet")
+    # An unpacked release may lie in some other project's checkout, whose commit says nothing of it.
+    if not is_within(checkout, top) and run_git(git, top, "cat-file", "-e", "HEAD:./")[0] is None:
+        raise NoAnswer(f"the checkout at {checkout} has not committed this project")
+    return _require(git, folder, *QUESTIONS[question])
+
+
+def _require(git: str, folder: str, *arguments: str) -> str:
+    output, complaint = run_git(git, folder, *arguments)
+    if output is None:
+        raise NoAnswer(f"git says: {complaint}", is_expected=False)
+    return output
+
+
+def _watch(machine: Machine, git: str, folder: str, *, with_tags: bool) -> None:
+    """Before asking, so that a commit made meanwhile is noticed. git knows where a worktree keeps each file."""
+    branch = run_git(git, folder, "symbolic-ref", "--quiet", "HEAD")[0] or "HEAD"
+    names = ("HEAD", "packed-refs", "shallow", "reftable/tables.list", branch, "refs/tags")
+    found = _require(git, folder, "rev-parse", *(word for name in names for word in ("--git-path", name)))
+    *fixed, branch_file, tags = (os.path.normpath(os.path.join(folder, path)) for path in found.split("\n"))
+    watcher = machine.watcher
+    for path in fixed:  # Their folder changes with nearly every git command.
+        watcher.file(path, with_folder=False)
+    watcher.file(branch_file, with_folder=branch != "HEAD")
+    for below, _, files in os.walk(tags) if with_tags else ():
+        watcher.listing(below)
+        for name in files:
+            watcher.file(f"{below}/{name}")

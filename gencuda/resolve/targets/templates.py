@@ -1,0 +1,82 @@
+"""Fills in a generated target's `template`, as CMake's configure_file does."""
+
+import os
+import re
+
+from gencuda.disk.files import read
+from gencuda.errors import Document, ManifestError, Position, Text, note, shown_path, suggest
+from gencuda.resolve.settings.merge import last
+from gencuda.resolve.targets.outlines import Outline
+
+_PLACEHOLDER = re.compile(r"@([A-Za-z_][\w.+-]*)@|\$\{([A-Za-z_][\w.+-]*)\}", re.ASCII)
+_SWITCH = re.compile(r"#([ \t]*)cmakedefine(01)?([ \t]+)([\w@${}]+)(.*?)(\r?)$", re.ASCII)
+_FALSE = re.compile(r"|0|off|no|false|n|ignore|notfound|.*-notfound", re.IGNORECASE)
+_COMMAND_KEYS = ("command", "inputs", "always")
+
+
+def template_path(outline: Outline) -> str:
+    """Empty if the target has none."""
+    if not (written := last(block.template for block in outline.blocks)):
+        return ""
+    for block in outline.blocks:
+        for key in filter(block.keys.__contains__, _COMMAND_KEYS):
+            other = note("the template is here", written.position)
+            raise ManifestError(f"'{key}' cannot stand beside 'template'", block.keys[key], notes=[other])
+    paths = outline.scope.globs.files(outline.scope.folder, outline.scope.text(written), "template")
+    if paths[1:]:
+        raise ManifestError("'template' names one file", written.position, "use a matrix for several")
+    return paths[0]
+
+
+def fill_template(outline: Outline, path: str) -> str:
+    outline.scope.toolchain.machine.watcher.file(path)
+    text = read(path).decode(errors="surrogateescape")
+    if "\0" in text:
+        raise ManifestError(f"{shown_path(path)} holds NUL bytes", outline.declaration.position, "save it as UTF-8")
+    filler = _Filler(outline, Document(path, text))
+    filled = "\n".join(filler.line(line, number) for number, line in enumerate(text.split("\n"), 1))
+    for name in filler.given.values():
+        if name[0].value not in filler.asked:
+            message = f"{os.path.basename(path)} does not use '{name[0].value}'"
+            outline.scope.warn(message, name[0].position, suggest(name[0].value, filler.asked - filler.given.keys()))
+    return filled
+
+
+class _Filler:
+    def __init__(self, outline: Outline, document: Document) -> None:
+        self._scope, self._document = outline.scope, document
+        self.given = {name.value: (name, value) for block in outline.blocks for name, value in block.values.items()}
+        self.asked: set[str] = set()
+
+    def _value(self, name: str) -> str | None:
+        """An option or a check needs no entry in `values`."""
+        scope = self._scope
+        self.asked.add(name)
+        if name in self.given:
+            return scope.text(self.given[name][1]).value
+        is_known = name in scope.matrix or name in scope.options or scope.here.declaring_check(name)
+        return scope.text(Text(f"$({name})")).value if is_known else None
+
+    def _filled(self, text: str, number: int, offset: int) -> str:
+        def insert(found: re.Match[str]) -> str:
+            value = self._value(found[1] or found[2])
+            if value is None and found[1]:  # `${...}` may well be meant for a shell.
+                position = Position(self._document, number, offset + found.start() + 1)
+                hint = f'add it to the target\'s `values`; for nothing at all, write {found[1]}: ""'
+                raise ManifestError(f"'{found[1]}' has no value", position, hint)
+            return found[0] if value is None else value
+
+        return _PLACEHOLDER.sub(insert, text)
+
+    def line(self, line: str, number: int) -> str:
+        if not (found := _SWITCH.search(line)):
+            return self._filled(line, number, 0)
+        indent, as_number, space, _, rest, ending = found.groups()
+        name = self._filled(found[4], number, found.start(4))
+        is_set = not _FALSE.fullmatch(self._value(name) or "")
+        if not is_set and not as_number:
+            self.asked.update(first or second for first, second in _PLACEHOLDER.findall(rest))
+            return f"/* #undef {name} */{ending}"
+        value = f" {int(is_set)}" if as_number else ""
+        before, after = self._filled(line[: found.start()], number, 0), self._filled(rest, number, found.start(5))
+        return f"{before}#{indent}define{space}{name}{value}{after}{ending}"

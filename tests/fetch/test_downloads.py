@@ -1,0 +1,144 @@
+import http.server
+import io
+import os
+import subprocess
+import sys
+import tarfile
+import threading
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests import tools
+from tests.fetch.sources import sha256, tar_of
+
+HEADER = b"#define VALUE 7\n"
+
+
+class Server(http.server.ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.files, self.requests = {}, []
+        self.halfway, self.go_on = threading.Event(), threading.Event()
+        self.go_on.set()
+        self.is_cut_short = False
+
+    def offer(self, project, name, data, hashed=None):
+        self.files[f"/{name}"] = data
+        entry = f"{{url: 'http://127.0.0.1:{self.server_port}/{name}', sha256: '{sha256(hashed or data)}'}}"
+        project.write({"main.c": '#include "dep.h"\nint main(void) { return VALUE - 7; }'})
+        return project.manifest(f"fetch: {{dep: {entry}}}\nsources: main.c\ninclude_roots: $(fetch.dep)")
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        if not (data := self.server.files.get(self.path)):
+            return self.send_error(404)
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data[:5])
+        self.server.halfway.set()
+        self.server.go_on.wait()
+        return self.server.is_cut_short or self.wfile.write(data[5:])
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Server() as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.go_on.set()
+        server.shutdown()
+
+
+def zip_of(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, contents in members.items():
+            archive.writestr(zipfile.ZipInfo(name), contents)
+    return buffer.getvalue()
+
+
+def stored():
+    store = Path(os.environ["XDG_CACHE_HOME"], "gencuda/fetch-1")
+    return sorted(path.name for path in store.rglob("*") if path.is_file() and path.suffix != ".lock")
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.tar.gz", tar_of({"a-1/real.h": HEADER, "a-1/dep.h": (tarfile.SYMTYPE, "real.h")})),
+        ("v1", tar_of({"./real.h": HEADER, "./dep.h": (tarfile.LNKTYPE, "./real.h")})),
+        ("a.zip", zip_of({"a/": b"", "a/dep.h": HEADER})),
+        ("dep.h", HEADER),
+    ],
+    ids=["tar", "flat tar", "zip", "single file"],
+)
+def test_a_download_is_unpacked_and_fetched_once(project, server, name, data):
+    server.offer(project, name, data).build()
+    project.run("build/bin/demo")
+    project.configure("-B", "other", "--offline")
+    assert server.requests == [f"/{name}"]
+
+
+def test_offline_never_asks_the_server(project, server):
+    assert "--offline forbids" in server.offer(project, "dep.h", HEADER).refusal("--offline")
+    assert server.requests == []
+
+
+def test_a_wrong_hash_names_both_and_keeps_nothing(project, server):
+    said = server.offer(project, "dep.h", HEADER, hashed=b"other").refusal()
+    assert f"has sha256 {sha256(HEADER)}, not {sha256(b'other')}" in said
+    assert stored() == []
+
+
+@pytest.mark.parametrize(
+    ("data", "member"),
+    [
+        (tar_of({"a/x": b"", "../out": b"x"}), "../out"),
+        (tar_of({"/absolute": b"x"}), "/absolute"),
+        (tar_of({"a/link": (tarfile.SYMTYPE, "../..")}), "a/link"),
+        (tar_of({"a/link": (tarfile.SYMTYPE, "/usr")}), "a/link"),
+        (tar_of({"link": (tarfile.SYMTYPE, ".."), "link/out": b"x"}), "link"),
+        (tar_of({"here": (tarfile.SYMTYPE, "."), "link": (tarfile.SYMTYPE, "here/..")}), "link"),
+        (tar_of({"hard": (tarfile.LNKTYPE, "../download")}), "hard"),
+        (zip_of({"a/../../out": b"x"}), "a/../../out"),
+    ],
+    ids=range(8),
+)
+def test_a_member_that_would_leave_the_folder_is_named(project, server, data, member):
+    assert f"would leave its folder: {member}\n" in server.offer(project, "a.tar.gz", data).refusal()
+    assert stored() == []
+
+
+def test_a_failed_download_says_why(project, server):
+    assert "neither a zip file nor a tar file" in server.offer(project, "a.tar.gz", b"<html></html>").refusal()
+    server.is_cut_short = True
+    assert "ended after 5 of 16 bytes" in server.offer(project, "dep.h", HEADER).refusal()
+    server.files.clear()
+    assert "HTTP Error 404" in project.refusal()
+    assert stored() == []
+
+
+def test_a_killed_fetch_leaves_nothing_half_done_and_others_wait_for_a_running_one(project, server):
+    def start(*arguments):
+        command = [sys.executable, tools.REPOSITORY / "gencuda", "configure", *arguments]
+        return subprocess.Popen(command, cwd=project.root, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+    server.offer(project, "dep.h", HEADER)
+    server.go_on.clear()
+    with start("-B", "one") as first:
+        assert server.halfway.wait(60)
+        with start("-B", "two") as second:
+            assert any("waiting for another gencuda" in line for line in second.stderr)
+            first.kill()
+            server.go_on.set()
+            assert second.wait() == 0
+    assert stored() == ["dep.h"]

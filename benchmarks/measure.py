@@ -2,6 +2,7 @@
 
 import os
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -49,3 +50,20 @@ def measure(commands, environment, limit, expected_status=0):
             sys.exit(f"{command} failed:\n{output}")
         peak = max(peak, int(output.split()[-1]))
     return Sample(time.perf_counter() - started, _busy_seconds() - busy, peak / 1024)
+
+
+def take_turns(runs, rounds):
+    """By name, the seconds of each round. `runs` holds functions that return a sample."""
+    seconds = {name: [] for name in runs}
+    for number in range(rounds):
+        for name in list(runs)[:: -1 if number % 2 else 1]:
+            seconds[name].append(runs[name]().seconds)
+    return seconds
+
+
+def print_ratios(title, seconds, reference):
+    """Ratios are taken within each round, because a machine's speed drifts."""
+    print(f"\n| {title} | Median | As long as '{reference}' |\n|---|---|---|")
+    for name, times in seconds.items():
+        ratio = statistics.median(own / other for own, other in zip(times, seconds[reference], strict=True))
+        print(f"| {name} | {statistics.median(times):.3g} s | {ratio:.2f}x |", flush=True)

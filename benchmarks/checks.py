@@ -39,7 +39,7 @@ def cmake_with_checks():
 
 
 def main():
-    checkouts = {"gencuda": REPOSITORY} | {"Earlier gencuda": Path(path) for path in sys.argv[1:2]}
+    checkouts = {"gencuda": REPOSITORY} | ({"Earlier gencuda": Path(sys.argv[1])} if sys.argv[1:] else {})
     projects = {f"{name}, with neither": (checkout, PLAIN) for name, checkout in checkouts.items()}
     projects["gencuda, with checks and packages"] = REPOSITORY, manifest_with_checks()
     projects["CMake, with checks and packages"] = None, cmake_with_checks()

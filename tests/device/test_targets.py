@@ -92,7 +92,7 @@ def test_embed_declares_each_file_and_follows_edits(project):
         ("type: cubin\nsources: a.cu\narches: 80,90\noutput: k.cubin", "this target makes 2"),
         ("type: cubin\nsources: x.ptx", "is not an object"),
         ("sources: x.ptx", "only a target of type cubin or fatbin"),
-        ("targets: {a: {sources: x.c}, b: {sources: x.c, embed: a}}", "only ptx, cubin and fatbin can be embedded"),
+        ("targets: {a: {type: headers}, b: {sources: x.c, embed: a}}", "builds no file to embed"),
     ],
 )
 def test_refusals(project, text, words):

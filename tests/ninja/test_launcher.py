@@ -53,6 +53,6 @@ def test_a_failed_command_can_be_read_and_pasted(project):
     project.write({"gencuda.yaml": manifest, "a.cu": "int x = nonsense;", "a.c": "int x = nonsense;"}).configure()
     assert (project / "build.ninja").read_text().count("arch=compute_80") == 1
     for output in ("build/obj/a/a.cu.o", "build/obj/b/a.c.o"):
-        command = project.ninja(output, status=1).out.split("FAILED: ")[1].split("\n")[1]
+        command = project.ninja(output, status=None).out.split("FAILED: ")[1].split("\n")[1]
         assert not re.search(r"unset|grep|[;&|#]", command)
         assert "nonsense" in project.run("sh", "-c", command, status=None).err

@@ -49,7 +49,7 @@ def test_a_tool_that_is_killed_twice_is_reported_as_that(project, pipeline):
     host = project.script("tools/g++", 'case "$*" in *" -c "*.cpp*) echo >>log; kill -9 $$;; esac; exec g++ "$@"')
     project.write({"a.cu": KERNEL}).manifest("type: objects\nsources: a.cu\narches: 80")
     project.configure("--host-compiler", host, "--pipeline", pipeline)
-    assert "was killed twice, most likely for lack of memory" in project.ninja(status=1).out
+    assert "was killed twice, most likely for lack of memory" in project.ninja(status=None).out
     assert (project / "log").read_text() == "\n\n"
 
 

@@ -45,23 +45,35 @@ def _is_folders(value: object) -> bool:
     return isinstance(value, Mapping) and all(_is_text(name) and _is_path(path) for name, path in value.items())
 
 
+def _is_code(value: object) -> bool:
+    return isinstance(value, Mapping) and all(
+        _is_text(name) and _is_text(text) and {"", ".", ".."}.isdisjoint(name.split("/"))
+        for name, text in value.items()
+    )
+
+
 _EXPECTED: dict[str, tuple[Callable[[Any], bool], str]] = {
     **dict.fromkeys(("folder", "build_dir", "nvcc", "host_compiler", "cache"), (_is_path, "a path")),
     **dict.fromkeys(("profile", "cuda", "pipeline", "launcher"), (_is_text, "a string")),
     **dict.fromkeys(("arches", "ptx"), (_is_arches, "an arch such as 86 or '8.6', or a list of them")),
     **dict.fromkeys(("sanitize", "targets"), (_is_names, "a name or a list of names")),
     **dict.fromkeys(("strict_arches", "offline"), (lambda value: value in (True, False), "True or False")),
+    "name": (
+        lambda value: _is_text(value) and value.isidentifier() and value.isascii(),
+        "a module's name, without dots",
+    ),
+    "code": (_is_code, "a mapping of file names, such as 'k.cu', to their text"),
     "override": (_is_folders, "a mapping of names to paths"),
     "options": (_is_options, "a mapping of names to strings, numbers or booleans"),
     "toolchain": (lambda value: isinstance(value, Mapping) or not value, "a mapping of a toolchain's keys"),
     "memory": (lambda value: _is_text(value) or type(value) is int, "a size such as '8G', or a number of bytes"),
     "jobs": (lambda value: str(value).isdecimal(), "a whole number"),
 }
-_NEVER_NONE = ("folder", "targets")
+_NEVER_NONE = ("folder", "targets", "name")
 
 
 def check_arguments(**given: object) -> None:
-    """Takes arguments of `configure`, `Build.make` and `compile_bytes` under their own names."""
+    """Takes arguments of `configure`, `Build.make`, `compile_bytes` and `load` under their own names."""
     for name, value in given.items():
         is_right, expected = _EXPECTED[name]
         if (value is not None or name in _NEVER_NONE) and not is_right(value):

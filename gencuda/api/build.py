@@ -50,7 +50,7 @@ class Build:
             names = [targets] if isinstance(targets, str) else list(targets)
             wanted = {name: summary.find(name) for name in names} or {item.label: item for item in summary.targets}
             labels = [target.label for target in wanted.values()]
-            status = run_ninja(layout, ["-k0", "--quiet", *labels], jobs, log)
+            status = run_ninja(layout, ["-k0", "--quiet", *labels], summary.jobs(jobs), log)
             finished = _finished(layout, summary.targets, labels) if status else labels
             log.seek(0)
             lines = log.read().decode(errors="replace").splitlines()

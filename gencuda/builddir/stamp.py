@@ -6,6 +6,7 @@ The snapshot answers such calls without a configure.
 
 import json
 import os
+import sys
 import time
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from gencuda.disk.watch import Snapshot
 from gencuda.steps.depfile import format_depfile, is_readable, make_alias
 
 _CLOCK_SLACK_NS = 50_000_000
+_WRITER = f"{PACKAGE_FOLDER} in {sys.prefix}"
+"""Extensions are built for the Python that runs gencuda, with the packages of its environment."""
 
 
 class Saved(NamedTuple):
@@ -28,7 +31,7 @@ class Saved(NamedTuple):
 
 
 def save(saved: Saved) -> None:
-    write_if_changed(saved.layout.state("snapshot.json"), json.dumps(named(saved) | {"writer": PACKAGE_FOLDER}))
+    write_if_changed(saved.layout.state("snapshot.json"), json.dumps(named(saved) | {"writer": _WRITER}))
 
 
 def current_snapshot(layout: Layout) -> Saved | None:
@@ -39,7 +42,7 @@ def current_snapshot(layout: Layout) -> Saved | None:
         saved = Saved(**fields | {"layout": Layout(**fields["layout"]), "snapshot": Snapshot(**fields["snapshot"])})
     except (AttributeError, KeyError, TypeError):
         return None
-    return saved if (saved.layout, writer) == (layout, PACKAGE_FOLDER) and saved.snapshot.is_current() else None
+    return saved if (saved.layout, writer) == (layout, _WRITER) and saved.snapshot.is_current() else None
 
 
 def invalidate(layout: Layout) -> None:

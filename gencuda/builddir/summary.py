@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gencuda.disk.layout import Layout, is_within, named
@@ -28,12 +29,15 @@ class TargetSummary(NamedTuple):
     """What goes before its program; None if that cannot be run here."""
     tests: tuple[Test, ...]
     installation: Installation | None
+    module: str
+    """The name by which Python imports it, if it is an extension."""
 
 
 class Summary(NamedTuple):
     name: str
     version: str
     has_stubs: bool
+    is_for_python: bool
     targets: list[TargetSummary]
 
     def find(self, name: str) -> TargetSummary:
@@ -45,6 +49,13 @@ class Summary(NamedTuple):
         if not hint.startswith("did you mean"):
             hint = suggest(name, (target.label for target in self.targets))
         raise UsageError(f"unknown target '{name}'", hint=hint)
+
+    def jobs(self, given: int | None) -> int | None:
+        """Users of PyTorch limit any extension's build with MAX_JOBS."""
+        value = os.environ.get("MAX_JOBS", "").strip() if self.is_for_python and not given else ""
+        if value and not (value.isdecimal() and int(value)):
+            raise UsageError(f"MAX_JOBS is '{value}', which is not a positive number")
+        return int(value) if value else given
 
     def labels(self, names: list[str]) -> list[str]:
         """None for everything."""
@@ -64,12 +75,13 @@ def _summarise(project: Project, target: Target) -> TargetSummary:
         runner=list(spec.runner) if spec.runs_here or spec.runner else None,
         tests=target.tests,
         installation=target.installation,
+        module=target.extension.module if target.extension else "",
     )
 
 
 def summary_of(project: Project) -> Summary:
     targets = [_summarise(project, target) for target in project.targets]
-    return Summary(project.name, project.version, project.has_stubs, targets)
+    return Summary(project.name, project.version, project.has_stubs, project.is_for_python, targets)
 
 
 def summary_text(project: Project) -> str:

@@ -16,7 +16,9 @@ from gencuda.ninja.run import run_ninja
 def make(layout: Layout, goals: Sequence[str], arguments: Namespace, *, to_stderr: bool = False) -> None:
     options = [option for option, wanted in (("-k0", arguments.keep_going), ("-v", arguments.verbose)) if wanted]
     sys.stdout.flush()
-    if run_ninja(layout, [*options, *goals], arguments.jobs, sys.stderr if to_stderr else None):
+    if run_ninja(
+        layout, [*options, *goals], read_summary(layout).jobs(arguments.jobs), sys.stderr if to_stderr else None
+    ):
         raise BuildError("the build failed")
 
 

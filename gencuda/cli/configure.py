@@ -41,7 +41,7 @@ def configure(arguments: Namespace) -> int:
     layout = Layout.of(arguments.folder, arguments.build_dir)
     with claimed(layout, report):
         project = configure_claimed(layout, request_from(arguments), None, report)
-    print(*_describe(project), _line("Next", _next_command(layout)), sep="\n")
+    print(*summary_lines(project), _line("Next", _next_command(layout)), sep="\n")
     return 0
 
 
@@ -56,7 +56,7 @@ def open_build(arguments: Namespace) -> Iterator[Layout]:
     layout = refresh.find_layout(".", arguments.build_dir)
     with claimed(layout, report):
         if project := refresh.update(layout, request_from(arguments), report):
-            print(*_describe(project), sep="\n", file=sys.stderr)
+            print(*summary_lines(project), sep="\n", file=sys.stderr)
         yield layout
 
 
@@ -70,7 +70,7 @@ def _line(title: str, text: str) -> str:
     return f"{title:<9}{text}"
 
 
-def _describe(project: Project) -> Iterator[str]:
+def summary_lines(project: Project) -> Iterator[str]:
     from gencuda.commands.describe import flag_variables
 
     if project.root != project.folder:

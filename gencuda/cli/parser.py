@@ -131,7 +131,9 @@ def _parser() -> argparse.ArgumentParser:
     _add_configure_flags(sub)
 
     sub = command("inspect", "inspect.inspect", "say which GPUs a built file runs on", "libk.so --require 80,90,120")
-    sub.add_argument("file", metavar="FILE", help="an object, archive, library, executable, fatbin, cubin or PTX")
+    sub.add_argument(
+        "file", metavar="FILE", help="an object, archive, library, executable, fatbin, cubin, PTX or wheel"
+    )
     sub.add_argument(
         "--require", metavar="A", action="append", default=[], help="exit 1 unless it runs on all of these"
     )
@@ -158,6 +160,8 @@ def _parser() -> argparse.ArgumentParser:
 
     sub = command("init", "init.init", "start a project, or write a manifest for existing sources", "my-kernels")
     sub.add_argument("folder", metavar="DIR", nargs="?", default=".", help="this folder, by default")
+
+    sub.add_argument("--template", choices=["torch", "nanobind"], help="start a Python package with an extension")
 
     sub = command("doctor", "doctor.doctor", "check this machine's toolkits, compiler, Ninja and GPUs", "--json")
     _add_compilers(sub.add_argument)

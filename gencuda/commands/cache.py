@@ -1,13 +1,14 @@
 """Reads and empties the cache's folder. A server is its owner's to manage."""
 
 import os
+import shutil
 from typing import Any
 
 from gencuda.builddir.configuration import read_record
 from gencuda.cache.entries import FORMAT
 from gencuda.cache.folder import Folder
 from gencuda.cache.results import COMPILES, HITS, MISSES, SERVER_HITS, STAGES
-from gencuda.cache.settings import AUTO, LOCATION_VARIABLE, Settings, checked_location
+from gencuda.cache.settings import AUTO, LOADS_FOLDER, LOCATION_VARIABLE, Settings, checked_location
 from gencuda.commands.refresh import find_layout
 from gencuda.errors import UsageError
 
@@ -46,4 +47,7 @@ def statistics(settings: Settings) -> dict[str, Any]:
 
 def clear(settings: Settings) -> int:
     """Returns the bytes freed."""
-    return Folder(settings.folder, settings.most_bytes).clear()
+    loads = f"{settings.folder}/{LOADS_FOLDER}"
+    size = sum(os.lstat(f"{folder}/{name}").st_size for folder, _, names in os.walk(loads) for name in names)
+    shutil.rmtree(loads, ignore_errors=True)
+    return size + Folder(settings.folder, settings.most_bytes).clear()

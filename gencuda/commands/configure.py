@@ -49,7 +49,7 @@ def configure_claimed(layout: Layout, request: Request, recorded: Observations |
     launcher = launcher_text(graph.environment, project.resources)
     for embedding in (embedding for target in project.targets for embedding in target.embeddings):
         inputs |= embedding_files(embedding, layout)
-    inputs |= project.filled_templates
+    inputs.update(file for target in project.targets for file in target.written)
     files: dict[str, str | bytes | list[str]] = {
         **inputs,
         **project.support.files,

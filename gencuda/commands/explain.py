@@ -92,7 +92,7 @@ class _Judge:
         self._logged = {run.output for run in read_log(layout.build) if has_deps}
         self._to_build: set[str] = set()
         self.pending: list[Pending] = []
-        for path, text in project.filled_templates.items():
+        for path, text in (file for target in project.targets for file in target.written):
             if not holds(path, text):
                 self._to_build.add(layout.from_work(path))
                 self.pending.append(Pending(self.shown(path), ["its template, or a value in it, is new"]))

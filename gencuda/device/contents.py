@@ -17,6 +17,7 @@ _WRAPPER = struct.Struct("<IIQQ")
 _DEVICE_LINKED_WRAPPER = 2
 _PTX_TARGET = re.compile(rb"^[ \t]*\.target\s+sm_([0-9]{2,3})([af]?)", re.MULTILINE)
 _PTX_HEADER_BYTES = 1 << 16
+_ZIP_MAGIC = b"PK\x03\x04"
 
 
 class Unit(NamedTuple):
@@ -41,7 +42,31 @@ def read_file(path: str, *, with_embedded: bool = False) -> Contents:
     """`with_embedded` searches all of a file that registers no device code, for fatbins that it holds as data."""
     with open(path, "rb") as file:
         data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.read(1) else b"")
-    contents = read_contents(data, name := shown_path(path))
+    if data[:4] == _ZIP_MAGIC:
+        return _wheel_contents(path)
+    return _file_contents(data, shown_path(path), with_embedded)
+
+
+def _wheel_contents(path: str) -> Contents:
+    """Each unit is named after its member."""
+    import zipfile
+    import zlib
+
+    parts = []
+    try:
+        with zipfile.ZipFile(path) as wheel:
+            for name in wheel.namelist():
+                with wheel.open(name) as member:
+                    if member.read(4) in (elf.ELF_MAGIC, fatbin.MAGIC) or name.endswith(".ptx"):
+                        parts.append(_file_contents(memoryview(wheel.read(name)), name, True))
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise UsageError(f"cannot read {shown_path(path)}: {error}") from None
+    cudart = " and ".join(sorted({part.cudart for part in parts if part.cudart and part.cudart != "none"})) or "none"
+    return Contents("wheel", tuple(unit for part in parts for unit in part.units), cudart)
+
+
+def _file_contents(data: memoryview, name: str, with_embedded: bool) -> Contents:
+    contents = read_contents(data, name)
     if with_embedded and not contents.units:
         return contents._replace(units=tuple(Unit(name, images, "embedded") for images in fatbin.find_fatbins(data)))
     return contents
@@ -60,7 +85,7 @@ def read_contents(data: memoryview, name: str) -> Contents:
         raise UsageError(f"cannot read {name}: {error}") from None
     if found := _PTX_TARGET.search(data[:_PTX_HEADER_BYTES]):
         return Contents("ptx", (Unit(name, (Image("ptx", Arch(int(found[1]), found[2].decode()), data),)),))
-    raise UsageError(f"{name} is not an object, archive, library, executable, fatbin, cubin or PTX")
+    raise UsageError(f"{name} is not an object, archive, library, executable, fatbin, cubin, PTX or wheel")
 
 
 def _elf_contents(data: memoryview, name: str) -> Contents:

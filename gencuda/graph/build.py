@@ -18,7 +18,9 @@ from gencuda.toolchain.host import linker_options
 
 def build_graph(project: Project, layout: Layout) -> Graph:
     names = _names(project)
-    paths = Paths(layout, project.root, {"all", *(name for own in names.values() for name in own)})
+    paths = Paths(
+        layout, project.root, {"all", *(name for own in names.values() for name in own)}, project.support.aliases
+    )
     installed = {path for target in project.targets if target.installation for path, _ in target.installation.files}
     sections = [_driver_stub(stub, paths) for stub in project.support.driver_stubs]
     compiles: list[Edge] = []
@@ -26,8 +28,9 @@ def build_graph(project: Project, layout: Layout) -> Graph:
     copied: set[tuple[str, str]] = set()
     artifacts = {target.label: target.artifacts for target in project.targets}
     for target in project.targets:
-        edges = list(compile_edges(target, paths, project.launcher))
+        edges = list(compile_edges(target, target.sources, paths, project.launcher))
         compiles += edges
+        edges += compile_edges(target, target.precompiled, paths, None)
         if target.link:
             edges += link_edges(target, target.link, paths, installed)
         edges += (device_edge(target, step, paths) for step in target.device_files)

@@ -1,20 +1,20 @@
 """The edges that compile sources: one per translation unit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gencuda.graph.edges import Edge
 from gencuda.graph.paths import Paths
-from gencuda.resolve.resolved import Target
+from gencuda.resolve.resolved import Source, Target
 from gencuda.toolchain.commands import Argv, Rule
 from gencuda.toolchain.interface import Compile
 from gencuda.toolchain.launchers import Launcher
 
 
-def compile_edges(target: Target, paths: Paths, launcher: Launcher | None) -> Iterator[Edge]:
+def compile_edges(target: Target, sources: Iterable[Source], paths: Paths, launcher: Launcher | None) -> Iterator[Edge]:
     # Order only: the depfile says which generated headers a source really reads.
     generated = paths.files(path for dep in target.visible if dep.generator for path in dep.artifacts)
     commands: dict[tuple[Compile, str], tuple[Rule, Argv]] = {}
-    for path, built, settings, position, reads in target.sources:
+    for path, built, settings, position, reads in sources:
         if (key := (settings, path[path.rfind(".") :])) not in commands:
             commands[key] = _command(*key, paths, launcher)
         rule, flags = commands[key]
@@ -30,4 +30,9 @@ def _command(settings: Compile, extension: str, paths: Paths, launcher: Launcher
         [paths.include_root(root.value, root.position) for root in written]
         for written in (settings.include_roots, settings.system_include_roots)
     )
-    return rule, settings.compiler.flags(settings, extension, roots, system_roots)
+    flags = settings.compiler.flags(settings, extension, roots, system_roots)
+    if first := settings.first_header:
+        header = settings.header_wrapper or first.value
+        header = paths.source(header, first.position) if header.startswith("/") else header
+        flags = (*settings.compiler.header_flags(settings, header), *flags)
+    return rule, paths.aliased(flags, is_relative=True)

@@ -94,18 +94,14 @@ def _link(target: Target, link: Link, output: str, objects: Argv, paths: Paths) 
         libraries.insert(0, "-Wl,--end-group")
     inputs = objects + paths.files(link.built_libraries)
     slot, suffix = _inputs_slot(inputs)
+    command = (link.linker.path, FLAGS, "-o", OUTPUT, slot, LIBS)
+    name, step = ("link_extension", "link-extension") if target.extension else ("link", "link")
     return Edge(
-        Rule(
-            f"link{suffix}",
-            "LINK",
-            (link.linker.path, FLAGS, "-o", OUTPUT, slot, LIBS),
-            link.linker.fingerprint,
-            "link",
-        ),
+        Rule(name + suffix, "LINK", command, link.linker.fingerprint, step),
         (output,),
         inputs,
-        tuple(flags),
-        (*libraries, *(flag.value for flag in last)),
+        paths.aliased(flags),
+        paths.aliased([*libraries, *(flag.value for flag in last)]),
         implicit=paths.files((*(library.file for library in link.libraries if library.file), *link.named_files)),
         pool=target.pool,
         position=target.position,

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from gencuda.disk.layout import Layout
 from gencuda.errors import ManifestError, Position
@@ -13,7 +13,8 @@ _UNFIT_FOR_COMPILERS = re.compile(r"""[\x00-\x1f$`"'&;*?<>|^\\]""")
 
 
 class Paths:
-    def __init__(self, layout: Layout, root: str, target_names: Collection[str]) -> None:
+    def __init__(self, layout: Layout, root: str, target_names: Collection[str], aliases: Mapping[str, str]) -> None:
+        self._aliases = aliases
         self.layout = layout
         self._work = os.path.join(layout.work, "")
         self._ours = (os.path.join(root, ""), os.path.join(layout.build, ""))
@@ -22,6 +23,8 @@ class Paths:
 
     def _spell(self, path: str) -> str:
         """Relative within the project, which keeps an awkward checkout name out of every command."""
+        if self._aliases:
+            (path,) = self.aliased([path])
         if path.startswith(self._work):
             return path[len(self._work) :]
         folder, _, name = path.rpartition("/")
@@ -29,6 +32,12 @@ class Paths:
             outside = not f"{folder}/".startswith(self._ours) and not _UNFIT_FOR_COMPILERS.search(folder)
             self._folders[folder] = folder if outside else os.path.relpath(folder, self._work)
         return f"{self._folders[folder]}/{name}"
+
+    def aliased(self, words: Sequence[str], *, is_relative: bool = False) -> tuple[str, ...]:
+        for folder, alias in self._aliases.items():
+            spelled = self.layout.from_work(alias) if is_relative else alias
+            words = [word.replace(f"{folder}/", f"{spelled}/") for word in words]
+        return tuple(words)
 
     def folder(self, path: str) -> str:
         return os.path.dirname(self._spell(os.path.join(path, "_"))) or "."

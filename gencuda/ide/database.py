@@ -33,7 +33,7 @@ def database_text(project: Project, graph: Graph, layout: Layout) -> list[str]:
 
 def clangd_database_text(project: Project, layout: Layout, shim_folder: str) -> list[str]:
     """clangd parses CUDA with clang, which rejects nvcc's arguments."""
-    paths = Paths(layout, project.root, ())
+    paths = Paths(layout, project.root, (), project.support.aliases)
 
     @functools.cache
     def flags(settings: Compile) -> list[str]:
@@ -41,6 +41,7 @@ def clangd_database_text(project: Project, layout: Layout, shim_folder: str) -> 
         given = (settings.include_roots, settings.system_include_roots)
         includes = include_arguments(*([paths.folder(root.value) for root in roots] for roots in given))
         std = [f"-std={settings.std.value}"] if settings.std else []
+        includes += ["-include", settings.first_header.value] if settings.first_header else []
         return [*start, *std, *includes, *macro_arguments(settings), *own, "-c"]
 
     def commands() -> Iterator[tuple[Source, list[str]]]:

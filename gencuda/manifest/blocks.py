@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -48,6 +48,8 @@ class PackageRequest(NamedTuple):
     via: Text | None = None
     components: Texts = ()
     targets: Texts = ()
+    stable: Text | None = None
+    half_operators: Text | None = None
 
 
 class FetchRequest(NamedTuple):
@@ -105,6 +107,7 @@ class Block(NamedTuple):
     share_ptx: Text | None = None
     pool: Text | None = None
     visibility: Text | None = None
+    precompiled_header: Text | None = None
 
     libs: Texts = ()
     lib_dirs: Texts = ()
@@ -133,6 +136,8 @@ class Block(NamedTuple):
     public: Block | None = None
     matrix: Mapping[Text, Texts] = _NONE
     output: Text | None = None
+    module: Text | None = None
+    abi3: Text | None = None
     soversion: Text | None = None
     library_version: Text | None = None
     whole_archive: Text | None = None
@@ -161,6 +166,14 @@ class Block(NamedTuple):
     when: tuple[Block, ...] = ()
     if_: Mapping[Text, Texts] = _NONE
     unless: Mapping[Text, Texts] = _NONE
+
+    def descendants(self) -> Iterator[Block]:
+        """Itself and every block below it, whether or not that applies."""
+        yield self
+        named = (self.targets, self.profiles, self.toolchains, self.checks)
+        for child in (*(child for part in named for child in part.values()), self.public, *self.sources, *self.when):
+            if isinstance(child, Block):
+                yield from child.descendants()
 
     def find(self, names: Collection[str]) -> tuple[str, Position] | None:
         """The first of these keys here or in any `when` block below, whether or not that block holds."""

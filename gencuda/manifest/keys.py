@@ -175,10 +175,12 @@ _OPTION = Fields(
 
 _PACKAGE = Fields(
     {
-        "name": Key(WORD, "A pkg-config or CMake package, openmp, threads, mpi, or cuda::NAME."),
+        "name": Key(WORD, "A pkg-config, CMake or Python package, openmp, threads, mpi, or cuda::NAME."),
         "via": Key(Choice(PACKAGE_TOOLS), "The only tool to ask; by default pkg-config, and then CMake."),
         "components": Key(WORDS, "The components of a CMake package."),
         "targets": Key(WORDS, "The imported targets of a CMake package to use, such as GTest::gtest_main."),
+        "stable": Key(WORD, "For torch: use only its stable ABI, as of this version."),
+        "half_operators": Key(_BOOLEAN, "For torch: keep CUDA's own operators and conversions for half types."),
         "version": Key(WORD, "A version range, such as '>=1.2'."),
         "optional": Key(_BOOLEAN, "Go on without the package if it is missing."),
     },
@@ -221,6 +223,7 @@ COMPILE_SETTINGS = _USAGE | {
     "split_compile": Key(_BOOLEAN, "Optimise a source's device code in several threads, which changes the code."),
     "share_ptx": Key(_BOOLEAN, "Compile only a family's lowest arch, and assemble its PTX for the others."),
     "visibility": Key(Choice(VISIBILITIES), "With hidden, a library exports only the symbols that are marked for it."),
+    "precompiled_header": Key(WORD, "A file, or <name>, that every source includes first; it is compiled only once."),
     "pool": Key(WORD, "The pool that limits how many of these jobs run at once."),
 }
 _LIBRARIES = {
@@ -228,7 +231,7 @@ _LIBRARIES = {
     "lib_dirs": Key(WORDS, "Folders searched for libs."),
     "packages": Key(
         ListOf(ShortOrLong(WORD, _PACKAGE, lambda name, _: PackageRequest(name))),
-        "pkg-config or CMake packages, openmp, threads, mpi, or cuda::NAME.",
+        "pkg-config, CMake or Python packages, openmp, threads, mpi, or cuda::NAME.",
     ),
 }
 _TOOLCHAIN_SETTINGS = {
@@ -299,6 +302,8 @@ TARGET_ONLY = {
     **_MATRIX,
     **_SUPPORTED_ARCHES,
     "output": Key(WORD, "The artifact's file name."),
+    "module": Key(WORD, "The name by which Python imports an extension, such as myop._C."),
+    "abi3": Key(WORD, 'Use only the stable ABI of Python, as of this version, such as "3.10".'),
     "soversion": Key(WORD, "The version in a shared library's soname."),
     "library_version": Key(WORD, "The full version in a shared library's file name, such as 1.2.0."),
     "whole_archive": Key(_BOOLEAN, "Link every object of this library, even those that nothing refers to."),

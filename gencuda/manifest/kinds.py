@@ -34,6 +34,10 @@ class Kind(NamedTuple):
         return self.makes is Makes.PROGRAM
 
     @property
+    def is_python_extension(self) -> bool:
+        return "module" in self.keys
+
+    @property
     def is_linked(self) -> bool:
         return self.makes in (Makes.PROGRAM, Makes.SHARED_OBJECT)
 
@@ -55,6 +59,7 @@ _DEVICE = _SOURCES | {"output"}
 _COMPILED = _DEVICE | {"embed", "stubs"}
 _SHIPPED = _COMPILED | {"data", "install"}
 _LIBRARY = _SHIPPED | {"install_headers"}
+_EXTENSION = _SHIPPED - {"output", "install"} | {"module", "abi3"}
 _GENERATED = frozenset({"command", "inputs", "outputs", "always", "template", "values"})
 
 KINDS = {
@@ -65,6 +70,7 @@ KINDS = {
             "shared_library", Makes.SHARED_OBJECT, _LIBRARY | {"soversion", "library_version"}, True, "lib", "lib{}.so"
         ),
         Kind("module", Makes.SHARED_OBJECT, _SHIPPED, False, "lib", "{}.so"),
+        Kind("python_extension", Makes.SHARED_OBJECT, _EXTENSION, False, "python"),
         Kind("static_library", Makes.ARCHIVE, _LIBRARY | {"device_link", "whole_archive"}, True, "lib", "lib{}.a"),
         Kind("objects", Makes.OBJECTS, _COMPILED, True),
         Kind("headers", Makes.NOTHING, _SOURCES | {"install", "install_headers"}, True),
@@ -77,4 +83,5 @@ KINDS = {
 }
 DEFAULT_KIND = KINDS["executable"]
 STATIC_LIBRARY = KINDS["static_library"]
+PYTHON_EXTENSION = KINDS["python_extension"]
 RESTRICTED_KEYS = frozenset(key for kind in KINDS.values() for key in kind.keys)

@@ -35,6 +35,10 @@ class Request(NamedTuple):
     """By name of a fetched source, the folder to use instead."""
     export: str | None = None
     """The only libraries to configure, for a linker that is not gencuda's; one a line."""
+    for_python: bool = False
+    """The build backend or `load` asks. Its Python environment may be a temporary one."""
+    wheel: str | None = None
+    """To install into a wheel: the folder there that holds the libraries and programs."""
 
     def updated(self, newer: Request) -> Request:
         given: dict[str, Any] = {name: value for name, value in newer._asdict().items() if value}

@@ -17,7 +17,7 @@ _PATH_KEYS = (
     *("files", "exclude", "stubs", "data", "inputs", "outputs", "install_headers"),
 )
 _WORD_KEYS = (
-    *("name", "version", "output", "soversion", "library_version", "template"),
+    *("name", "version", "output", "soversion", "library_version", "template", "module", "precompiled_header"),
     *("c", "cxx", "ar", "nasm", "nvcc"),
 )
 _PROFILES = ("release", "debug", "profile")
@@ -26,7 +26,7 @@ _PROFILES = ("release", "debug", "profile")
 def review(manifests: Mapping[str, Block]) -> list[Notice]:
     """Takes the manifests by folder, the root's first. Gives at most one warning for a position."""
     root = next(iter(manifests.values()))
-    blocks = {folder: list(_all_blocks(manifest)) for folder, manifest in manifests.items()}
+    blocks = {folder: list(manifest.descendants()) for folder, manifest in manifests.items()}
     options = {
         name.value: option for manifest in reversed([*manifests.values()]) for name, option in manifest.options.items()
     }
@@ -66,14 +66,6 @@ def review(manifests: Mapping[str, Block]) -> list[Notice]:
         for slip in sorted(found, key=lambda slip: slip.text.position[1:] if slip.text.position else ()):
             warnings.setdefault(slip.text.position, slip.notice())
     return list(warnings.values())
-
-
-def _all_blocks(block: Block) -> Iterator[Block]:
-    yield block
-    named = (block.targets, block.profiles, block.toolchains, block.checks)
-    for child in (*(child for part in named for child in part.values()), block.public, *block.sources, *block.when):
-        if isinstance(child, Block):
-            yield from _all_blocks(child)
 
 
 def _branches(block: Block) -> Iterator[Block]:

@@ -1,5 +1,7 @@
 """Chooses the provider for an entry of `packages`."""
 
+from collections.abc import Callable
+
 from gencuda.packages import cuda, mpi, parallel, pkg_config
 from gencuda.packages.provider import Missing, Package, Provider, Query
 from gencuda.toolchain.toolchain import Toolchain
@@ -13,14 +15,33 @@ def find_package(toolchain: Toolchain, query: Query) -> Package | Missing:
         return _from_cmake(toolchain, query) if query.via == "cmake" else pkg_config.find(toolchain, name)
     if provider := cuda.find if name.startswith("cuda::") else _BY_NAME.get(name.lower()):
         return provider(toolchain, name)
-    first = pkg_config.find(toolchain, name)
-    if isinstance(first, Package):
-        return first
-    second = _from_cmake(toolchain, query)
-    return Missing(f"{first.hint}; {second.hint}") if isinstance(second, Missing) and second.is_absent else second
+    if query.stable or query.half_operators:  # No other source could honour these.
+        return _from_python(toolchain, query) or Missing("")
+    hints = []
+    for source in _SOURCES_FOR_PYTHON if query.prefers_python else _SOURCES:
+        answer = source(toolchain, query)
+        if isinstance(answer, Package) or (answer and not answer.is_absent):
+            return answer
+        hints += [answer.hint] if answer else []
+    return Missing("; ".join(hints))
+
+
+def _from_pkg_config(toolchain: Toolchain, query: Query) -> Package | Missing | None:
+    return pkg_config.find(toolchain, query.name)
+
+
+def _from_python(toolchain: Toolchain, query: Query) -> Package | Missing | None:
+    from gencuda.packages.python.bindings import find
+
+    return find(toolchain, query)
 
 
 def _from_cmake(toolchain: Toolchain, query: Query) -> Package | Missing:
     from gencuda.packages.cmake.find import find
 
     return find(toolchain, query)
+
+
+_Source = Callable[[Toolchain, Query], Package | Missing | None]
+_SOURCES: tuple[_Source, ...] = (_from_pkg_config, _from_python, _from_cmake)
+_SOURCES_FOR_PYTHON: tuple[_Source, ...] = (_from_python, _from_pkg_config, _from_cmake)

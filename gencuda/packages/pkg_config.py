@@ -20,11 +20,12 @@ class PackageLibrary(Library):
     include_roots: tuple[str, ...] = ()
 
 
-def find(toolchain: Toolchain, name: str) -> Package | Missing:
+def find(toolchain: Toolchain, name: str, first_folder: str = "") -> Package | Missing:
     machine = toolchain.machine
-    program = machine.which(machine.getenv("PKG_CONFIG") or "pkg-config")
-    if not program:
+    if not (tool := machine.which(machine.getenv("PKG_CONFIG") or "pkg-config")):
         return Missing("install pkg-config, if it is a pkg-config package")
+    search = ":".join(filter(None, (first_folder, machine.getenv("PKG_CONFIG_PATH"))))
+    program = ["env", f"PKG_CONFIG_PATH={search}", tool] if first_folder else [tool]
     questions = ("--modversion", "--cflags", "--libs", "--libs --static", *_WHERE_AND_WHAT_ELSE)
     version, cflags, libs, static_libs, *origin = _ask(machine, program, name, questions)
     folder = _watch(machine, program, name, origin, {name})
@@ -45,12 +46,12 @@ def find(toolchain: Toolchain, name: str) -> Package | Missing:
     return package._replace(libraries=(library,))
 
 
-def _ask(machine: Machine, program: str, name: str, questions: tuple[str, ...]) -> list[Answer]:
-    probes = [machine.start([program, *question.split(), "--", name], PKG_CONFIG_VARIABLES) for question in questions]
+def _ask(machine: Machine, program: list[str], name: str, questions: tuple[str, ...]) -> list[Answer]:
+    probes = [machine.start([*program, *question.split(), "--", name], PKG_CONFIG_VARIABLES) for question in questions]
     return [probe.answer() for probe in probes]
 
 
-def _watch(machine: Machine, program: str, name: str, origin: list[Answer], seen: set[str]) -> str:
+def _watch(machine: Machine, program: list[str], name: str, origin: list[Answer], seen: set[str]) -> str:
     """Watches the .pc files of a package and of all that it requires, and returns the folder of its own."""
     folder = origin[0].stdout.strip().replace("\\ ", " ")
     searched = ":".join(machine.getenv(variable) or "" for variable in ("PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR"))

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from gencuda.errors import Notice
 from gencuda.packages.arguments import joined, values_of
 from gencuda.packages.libraries import Library, library_file, run_paths, search
 from gencuda.toolchain.toolchain import Toolchain
@@ -16,6 +17,28 @@ class Query(NamedTuple):
     """The only tool to ask, if the manifest names one."""
     components: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
+    stable: str = ""
+    half_operators: bool = False
+    prefers_python: bool = False
+    """The project builds for Python, so a package of its environment comes before the system's namesake."""
+
+
+class PackageSource(NamedTuple):
+    """C++ that a package ships as a source, for each binary that uses it to compile."""
+
+    path: str
+    include_roots: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+
+
+class CudaTerms(NamedTuple):
+    """What a package says to a target that has CUDA sources."""
+
+    objection: Notice | None = None
+    """An error, a warning or a note."""
+    slow_headers: tuple[str, ...] = ()
+    """Those that nvcc takes minutes to read."""
+    instead: str = ""
 
 
 class ForLanguage(NamedTuple):
@@ -38,6 +61,10 @@ class Package(NamedTuple):
     least_std: str = ""
     uses_cuda: bool = False
     needs_shared_cudart: bool = False
+    sources: tuple[PackageSource, ...] = ()
+    module_macro: str = ""
+    """Its headers expect an extension's name in this macro."""
+    cuda_terms: CudaTerms = CudaTerms()
 
 
 _ABSENT = "was not found"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from gencuda.cache.settings import AUTO, LOCATION_VARIABLE, OFF, Settings, checked_location, parse_size
+from gencuda.device.arch import parse_entry, words
 from gencuda.errors import ManifestError, Notice, Text, UsageError, suggest
 from gencuda.manifest import values
 from gencuda.manifest.blocks import Block, Texts
@@ -15,6 +16,7 @@ from gencuda.resolve.evaluate.scope import Scope
 from gencuda.resolve.resolved import Resources, Target
 from gencuda.resolve.settings.merge import last
 from gencuda.resolve.settings.profiles import BUILT_IN_PROFILES, QUICK
+from gencuda.toolchain.arches import KEYWORDS
 from gencuda.toolchain.launchers import Launcher, find_launcher
 from gencuda.toolchain.toolkit import Toolkit
 
@@ -36,20 +38,44 @@ def choose_profile(scope: Scope, subprojects: list[Subproject]) -> tuple[Scope, 
 
 
 def choose_arches(scope: Scope, root: Block, request: Request) -> ArchRequest:
-    def chosen(flag: str | None, variable: str, written: list[Texts]) -> Texts:
-        given = flag or scope.toolchain.machine.getenv(variable)
+    getenv = scope.toolchain.machine.getenv
+
+    def chosen(given: str | None, written: list[Texts]) -> Texts:
         return (Text(given),) if given else scope.texts(last(item or None for item in written) or ())
 
     blocks = blocks_holding(scope, root, "arches", "ptx")
     return ArchRequest(
-        chosen(request.arches, "CUDA_ARCHS", [block.arches for block in blocks]),
-        chosen(request.ptx, "CUDA_PTX_ARCHS", [block.ptx for block in blocks]),
+        chosen(request.arches or getenv("CUDA_ARCHS") or _torch_arches(scope), [block.arches for block in blocks]),
+        chosen(request.ptx or getenv("CUDA_PTX_ARCHS"), [block.ptx for block in blocks]),
     )
 
 
-def choose_pipeline(scope: Scope, root: Block, given: str | None) -> str:
+def _torch_arches(scope: Scope) -> str:
+    if not scope.is_for_python or not (value := scope.toolchain.machine.getenv("TORCH_CUDA_ARCH_LIST")):
+        return ""
+    from gencuda.packages.python.torch import arches_of_torch_list
+
+    arches = arches_of_torch_list(value)
+    for word in (word for word in words([Text(arches)]) if word.value not in KEYWORDS):
+        try:
+            parse_entry(word, "a name such as Ampere")
+        except ManifestError as error:
+            raise UsageError(f"TORCH_CUDA_ARCH_LIST: {error.args[0]}", hint=error.notices[0].hint) from None
+    return arches
+
+
+def is_for_python(request: Request, subprojects: list[Subproject]) -> bool:
+    """From the text alone, since the answer bears on which blocks apply."""
+    blocks = (block for subproject in subprojects for block in subproject.manifest.descendants())
+    return request.for_python or any(
+        block.module or any(package.name.value == "torch" for package in block.packages) for block in blocks
+    )
+
+
+def choose_pipeline(scope: Scope, root: Block, request: Request) -> str:
+    given, default = request.pipeline, "staged" if request.for_python and not request.launcher else "nvcc"
     written = Text(given) if given else last(block.pipeline for block in blocks_holding(scope, root, "pipeline"))
-    return values.choice(scope.text(written), PIPELINES, "pipeline") if written else "nvcc"
+    return values.choice(scope.text(written), PIPELINES, "pipeline") if written else default
 
 
 def choose_launcher(scope: Scope, given: str | None, pipeline: str, toolkits: list[Toolkit]) -> Launcher | None:

@@ -4,7 +4,8 @@ import functools
 
 from gencuda.disk import answers
 from gencuda.disk.layout import Layout, is_within
-from gencuda.errors import ManifestError, Report
+from gencuda.disk.watch import Watcher
+from gencuda.errors import ManifestError, Report, Text
 from gencuda.fetch.fetches import Errand, Fetches
 from gencuda.manifest.request import Request
 from gencuda.packages.find import find_package
@@ -16,6 +17,7 @@ from gencuda.resolve.choices import (
     choose_pools,
     choose_profile,
     choose_resources,
+    is_for_python,
     note_missing_speedups,
 )
 from gencuda.resolve.evaluate.facts import Facts
@@ -55,6 +57,7 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
     scope_at = functools.partial(_first_scope, request, errand, toolchain, checks)
     scope, tree = Loader(scope_at, request.options, machine.watcher, report).load(folder)
     subprojects = list(tree.subprojects.values())
+    scope = scope._replace(is_for_python=is_for_python(request, subprojects), wheel=request.wheel or "")
     scope, profile = choose_profile(scope, subprojects)
     root = subprojects[0].manifest
     arches = choose_arches(scope_for(scope, subprojects[0], profile, root, "arches", "ptx"), root, request)
@@ -73,7 +76,7 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
     with_cuda = unique(toolchain for target, toolchain in toolchains.items() if target.has_device_code)
     compiling = unique(toolchain for target, toolchain in toolchains.items() if target.sources)
     toolkits = [toolchain.require_toolkit() for toolchain in with_cuda]
-    pipeline = choose_pipeline(scope, root, request.pipeline)
+    pipeline = choose_pipeline(scope, root, request)
     launcher = choose_launcher(scope, request.launcher, pipeline, toolkits)
     for toolkit in toolkits[:1]:
         note_missing_speedups(scope, toolkit, targets.values())
@@ -100,7 +103,8 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
         arches=arches.select(scope._replace(toolchain=with_cuda[0])) if with_cuda else None,
         targets=tuple(targets.values()),
         environment=dict.fromkeys(NVCC_VARIABLES) | {name: machine.getenv(name) for name in SEARCH_VARIABLES},
-        support=collect_support(toolchains, export),
+        support=collect_support(toolchains, export, _site_aliases(layout, scope.root) if request.for_python else {}),
+        is_for_python=scope.is_for_python,
         has_stubs=any(outline.is_stubbed for members in order for outline in members),
         export=export,
         inputs=(*machine.watcher.existing_files(), *scope.globs.searched),
@@ -108,6 +112,23 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
         fetched=tuple(scope.fetches.used.values()),
         new_lock=(scope.fetches.lock_path, lock) if lock else None,
     )
+
+
+def _site_aliases(layout: Layout, root: str) -> dict[str, str]:
+    """An isolated build's environment has a new path each time. Commands name it by a link, and so stay the same."""
+    from gencuda.packages.python.environment import site_folders
+
+    outside = (folder for folder in site_folders() if not is_within(folder, root))
+    return {folder: layout.state(f"site-packages-{number}") for number, folder in enumerate(outside)}
+
+
+def project_version(folder: str, request: Request, report: Report) -> str:
+    """Without looking for a compiler or a package. Empty if the manifest has none."""
+    machine = Machine(Watcher())
+    toolchain = Toolchain(machine, request, report, Spec())
+    scope_at = functools.partial(_first_scope, request, Errand(), toolchain, Checks())
+    scope, _ = Loader(scope_at, request.options, machine.watcher, lambda _: None).load(folder)
+    return scope.at(folder).text(Text("$(version:-)")).value
 
 
 def _first_scope(request: Request, errand: Errand, toolchain: Toolchain, checks: Checks, root: str) -> Scope:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.machinery import EXTENSION_SUFFIXES
 from typing import NamedTuple
 
 from gencuda.device.arch import Arch
@@ -75,6 +76,23 @@ class Link(NamedTuple):
     strip: bool = False
 
 
+class Extension(NamedTuple):
+    module: str
+    abi3: str
+    """The oldest Python that it is for; empty if it is for this one alone."""
+    entry_source: str
+    """The file that gives it an entry point, if its own sources have none."""
+
+    @property
+    def name(self) -> str:
+        return self.module.rpartition(".")[2]
+
+    @property
+    def file(self) -> str:
+        """From a folder on Python's path."""
+        return self.module.replace(".", "/") + (".abi3.so" if self.abi3 else EXTENSION_SUFFIXES[0])
+
+
 class Generator(NamedTuple):
     command: tuple[str, ...]
     folder: str
@@ -115,6 +133,9 @@ class Target:
     """The labels of the static libraries that need each other, if it is one of them."""
     is_whole_archive: bool = False
     sources: tuple[Source, ...] = ()
+    precompiled: tuple[Source, ...] = ()
+    """The compiles of its precompiled headers."""
+    extension: Extension | None = None
     artifacts: tuple[str, ...] = ()
     symlink: str = ""
     """The unversioned name of a shared library that has a `soversion`."""
@@ -124,8 +145,8 @@ class Target:
     embeddings: tuple[Embedding, ...] = ()
     link: Link | None = None
     generator: Generator | None = None
-    filled_template: str | None = None
-    """The text of its one artifact, which configure writes, so that an editor finds it before any build."""
+    written: tuple[tuple[str, str], ...] = ()
+    """The path and text of each file that configure writes for it, so that an editor finds it before any build."""
     data: tuple[Copy, ...] = ()
     tests: tuple[Test, ...] = ()
     installed_headers: tuple[str, ...] | None = None
@@ -160,6 +181,8 @@ class Support(NamedTuple):
     driver_stubs: tuple[DriverStub, ...]
     files: Mapping[str, str]
     links: Mapping[str, str]
+    aliases: Mapping[str, str]
+    """By folder, the one of `links` through which commands must name it."""
 
 
 class Resources(NamedTuple):
@@ -193,6 +216,7 @@ class Project(NamedTuple):
     targets: tuple[Target, ...]
     environment: Mapping[str, str | None]
     support: Support
+    is_for_python: bool
     has_stubs: bool
     export: tuple[Library, ...]
     """What to link for the library that is being exported, if one is."""
@@ -202,11 +226,6 @@ class Project(NamedTuple):
     fetched: tuple[Fetched, ...]
     new_lock: tuple[str, str] | None
     """The lock file's path and text, if a pin is new."""
-
-    @property
-    def filled_templates(self) -> dict[str, str]:
-        """By path."""
-        return {item.artifacts[0]: item.filled_template for item in self.targets if item.filled_template is not None}
 
     @property
     def sources(self) -> list[Source]:

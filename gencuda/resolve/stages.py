@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from gencuda.disk.layout import Layout
 from gencuda.resolve.exporting.installations import resolve_installation, with_installed_link
+from gencuda.resolve.exporting.wheels import resolve_wheel_files, with_wheel_link
 from gencuda.resolve.linking.links import Linker
 from gencuda.resolve.resolved import Target
 from gencuda.resolve.targets.assembly import assemble_target, with_settings
@@ -26,16 +27,18 @@ def resolve_targets(order: list[list[Outline]], layout: Layout, linker: Linker) 
             source_count += len(target.sources)
             check_source_count(source_count, target.position)
         for outline, target in pairs:
+            relink = with_wheel_link if outline.scope.wheel else with_installed_link
             finished = replace(
                 target,
-                link=with_installed_link(outline, target, linker.resolve(outline, target), layout),
+                link=relink(outline, target, linker.resolve(outline, target), layout),
                 generator=resolve_generator(outline, target, targets, layout),
                 data=resolve_data(outline, target, targets, layout),
                 tests=resolve_tests(outline),
             )
             _store(finished, targets)
         for outline, target in pairs:
-            if installation := resolve_installation(outline, target, targets, layout):
+            resolve = resolve_wheel_files if outline.scope.wheel else resolve_installation
+            if installation := resolve(outline, target, targets, layout):
                 _store(replace(target, installation=installation), targets)
     linker.check_together(targets.values())
     return targets

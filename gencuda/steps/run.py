@@ -7,6 +7,8 @@ import sys
 STEPS = {
     "tool": "steps.tool.run",
     "link": "steps.tool.link",
+    "link-extension": "steps.extensions.link",
+    "precompile": "steps.tool.precompile",
     "compile": "steps.tool.compile_with_gcc",
     "compile-nvcc": "steps.tool.compile_with_nvcc",
     "compile-nasm": "steps.tool.compile_with_nasm",

@@ -128,6 +128,13 @@ def compile_with_gcc(arguments: list[str]) -> int:
     return step.compile(lambda: [path for file in depfiles for path in read_gcc_depfile(file)], search)
 
 
+def precompile(arguments: list[str]) -> int:
+    """Never through the cache, since a precompiled header may take a gigabyte."""
+    step = _Step(arguments)
+    search = search_path.gcc_search_path(step.recorder.state, step.fingerprint, step.command)
+    return step.compile(lambda: read_gcc_depfile(f"{step.output}.d"), search, uses_folder=True)
+
+
 def compile_with_nvcc(arguments: list[str]) -> int:
     step = _Step(arguments)
     # By default ccache judges a CUDA source by one arch's preprocessed text, and nvcc by its wrapper's time.

@@ -39,6 +39,8 @@ class ArchModel(NamedTuple):
     nvcc_meaning: Callable[[str], list[int]]
     strict: bool
     report: Report
+    is_for_other_machines: bool = False
+    """Then `auto` ignores this one's GPUs."""
 
     def select(self, arches: Sequence[Text], ptx: Sequence[Text]) -> Selection:
         written = words(arches) or [Text("auto")]
@@ -58,13 +60,14 @@ class ArchModel(NamedTuple):
         explanation = ""
         if any(word.value == "auto" for word in written):
             explanation = "auto: this machine's GPUs" if self._usable_gpus() else "auto: no usable GPU here, so major"
+            explanation = "auto: a wheel, so major" if self.is_for_other_machines else explanation
         return Selection(code, explanation)
 
     def _usable_gpus(self) -> list[int]:
-        return [gpu for gpu in self.gpus() if Arch(gpu) in self.supported]
+        return [] if self.is_for_other_machines else [gpu for gpu in self.gpus() if Arch(gpu) in self.supported]
 
     def _entries(self, word: Text) -> Iterator[Entry]:
-        if word.value in ("auto", "native"):
+        if word.value == "native" or (word.value == "auto" and not self.is_for_other_machines):
             if word.value == "native" and not self.gpus():
                 raise ToolError("arches is 'native', but this machine has no GPU", word.position, "use auto, or a list")
             yield from (Entry(Arch(gpu)) for gpu in self.gpus() if self._is_supported(Arch(gpu), word))

@@ -1,7 +1,7 @@
 """Spells commands for the host's compilers and linker, which all take gcc's arguments, and for NASM."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from gencuda.toolchain.commands import FLAGS, INPUTS, OUTPUT, WRITE_DEPFILE, Argv, Command, Rule, Slot
 from gencuda.toolchain.compilers import Tool
@@ -51,11 +51,15 @@ class HostCompiler:
         if self.uses_gas:  # Only the assembler knows what .include and .incbin read.
             command += ("-Xassembler", "--MD", "-Xassembler", Slot("out", suffix=".as.d"))
         as_run = (*command, COLOURS) if self.has_colours else command
+        if settings.form == "header":
+            return Rule(f"{name}_header", "PCH", command, self.tool.fingerprint, "precompile", True, as_run=as_run)
         return Rule(name, name.upper(), command, self.tool.fingerprint, "compile", has_depfile=True, as_run=as_run)
 
     def flags(self, settings: Compile, extension: str, roots: Sequence[str], system_roots: Sequence[str]) -> Argv:
         words = []
-        if settings.language == "asm":
+        if settings.form == "header":
+            words += ["-x", "c-header" if settings.language == "c" else "c++-header"]
+        elif settings.language == "asm":
             words += ["-x", "assembler" if extension == ".s" else "assembler-with-cpp"]
         elif settings.language == "c" or extension not in (".cpp", ".cc", ".cxx"):
             words += ["-x", "c" if settings.language == "c" else "c++"]
@@ -69,6 +73,13 @@ class HostCompiler:
 
     def arch_flags(self, settings: Compile) -> Argv:
         return ()
+
+    def header_compiles(self, settings: Compile) -> Mapping[str, Compile]:
+        """gcc and clang both look for this suffix."""
+        return {".gch": replace(settings, form="header", first_header=None)}
+
+    def header_flags(self, settings: Compile, header: str) -> Argv:
+        return ("-include", header, *(["-Winvalid-pch"] if settings.header_wrapper else []))
 
     def editor_command(self, settings: Compile, shim_folder: str) -> tuple[Argv, Argv]:
         start = ("clang", "-xc") if settings.language == "c" else ("clang++", "-xc++")

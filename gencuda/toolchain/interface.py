@@ -38,7 +38,11 @@ class Compile:
     left_out: frozenset[int] = frozenset()
     """The numbers of the requested arches that `supported_arches` kept out of `code`."""
     form: str = "object"
-    """What the compiler writes: an `object`, or the name of a kind of device code."""
+    """What the compiler writes: an `object`, a precompiled `header`, or the name of a kind of device code."""
+    first_header: Text | None = None
+    """The path or name of a header to include before the source."""
+    header_wrapper: str = ""
+    """A file that includes `first_header`, and has its precompiled forms beside it."""
 
     def flags_for(self, tool: str) -> list[str]:
         return [flag.value for flag in self.flags[tool]]
@@ -71,6 +75,12 @@ class Compiler(Protocol):
 
     def arch_flags(self, settings: Compile) -> Argv:
         """The part of `flags` that names the arches."""
+
+    def header_compiles(self, settings: Compile) -> Mapping[str, Compile]:
+        """By the suffix that its file adds to the wrapper's, each compile of a header. Empty if it has none."""
+
+    def header_flags(self, settings: Compile, header: str) -> Argv:
+        """To include a header first: the wrapper, if there is one."""
 
     def editor_command(self, settings: Compile, shim_folder: str) -> tuple[Argv, Argv]:
         """How clang parses such a source: its command's start, and what stands for the settings' own flags."""

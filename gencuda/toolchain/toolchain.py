@@ -74,7 +74,7 @@ class Toolchain:
         return mode.lower()
 
     @cached_property
-    def toolkit(self) -> Toolkit | None:
+    def nvcc(self) -> str | None:
         if self.cuda_mode == "off":
             return None
         named = (
@@ -82,8 +82,11 @@ class Toolchain:
             if self.spec.nvcc
             else ("--nvcc", self._request.nvcc)
         )
-        nvcc = find_nvcc(self.machine, named, self.report)
-        return probe.probe_toolkit(self.machine, nvcc, self.compilers) if nvcc else None
+        return find_nvcc(self.machine, named, self.report)
+
+    @cached_property
+    def toolkit(self) -> Toolkit | None:
+        return probe.probe_toolkit(self.machine, self.nvcc, self.compilers) if self.nvcc else None
 
     def check_request(self) -> None:
         """Flags are checked even if no target turns out to need them."""
@@ -155,6 +158,7 @@ class Toolchain:
                 lambda keyword: probe.arches_meant_by(self.machine, toolkit, keyword),
                 self._request.strict_arches,
                 self.report,
+                bool(self._request.wheel),
             )
             self._selections[arches, ptx] = model.select(arches, ptx)
         return self._selections[arches, ptx]

@@ -2,10 +2,10 @@
 
 import os
 import sys
-import sysconfig
 from collections.abc import Iterator
 
-from gencuda.toolchain.machine import PKG_CONFIG_VARIABLES
+from gencuda.packages.python.environment import published_folders, site_folders
+from gencuda.toolchain.machine import PKG_CONFIG_VARIABLES, Machine
 from gencuda.toolchain.toolchain import Toolchain
 
 _SYSTEM_PREFIXES = ("/usr/local", "/usr", "/opt")
@@ -24,10 +24,20 @@ def prefixes(toolchain: Toolchain, name: str) -> list[str]:
     found = [entry for value in named for entry in value.replace(";", ":").split(":")]
     if toolchain.spec.runs_here:
         is_environment = sys.prefix != sys.base_prefix or os.path.isdir(f"{sys.prefix}/conda-meta")
-        found += (getenv("CONDA_PREFIX") or "", sys.prefix if is_environment else "", sysconfig.get_path("platlib"))
+        found += (getenv("CONDA_PREFIX") or "", sys.prefix if is_environment else "", *site_folders())
+        found += _published_cmake_folders(toolchain.machine)
     if toolchain.toolkit:
         found += (toolchain.toolkit.root, toolchain.toolkit.conda_environment)
     return list(dict.fromkeys(os.path.abspath(entry) for entry in found if entry))
+
+
+def _published_cmake_folders(machine: Machine) -> list[str]:
+    """Reading the entry points is slow, so they are kept until the environment changes."""
+    sites = site_folders()
+    if (folders := machine.answers.recall(question := ["cmake entry points", sites])) is None:
+        groups = (published_folders(machine.watcher, group) for group in ("cmake.root", "cmake.prefix"))
+        machine.answers.keep(question, folders := [folder for group in groups for folder in group.values()], sites)
+    return list(folders)
 
 
 def could_hold(toolchain: Toolchain, name: str, *, is_missing: bool) -> Iterator[str]:

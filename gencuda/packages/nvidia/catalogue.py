@@ -105,6 +105,18 @@ def is_in_toolkit(name: str) -> bool:
     return without_static(name) in (*_BY_LIBRARY, *_MOVED_IN_CUDA_13)
 
 
+def wheel_with(file: str, toolkit: Toolkit) -> tuple[str, str] | None:
+    """The wheel that holds a shared library, and the library's folder below site-packages."""
+    name = file.removeprefix("lib").partition(".so")[0]
+    if component := _BY_LIBRARY.get(name):
+        if toolkit.major == 12:
+            return f"nvidia-{component.wheel}-cu12", f"nvidia/{component.wheel.replace('-', '_')}/lib"
+        return f"nvidia-{component.wheel}", f"nvidia/cu{toolkit.major}/lib"
+    if name in ("cudnn", "nccl", "cusparseLt"):
+        return _OTHERS[name].wheel.format(major=toolkit.major), f"nvidia/{name.lower()}/lib"
+    return None
+
+
 def packages_with(name: str, toolkit: Toolkit) -> str:
     """What to install so that this toolkit finds the library; empty for one that is not known."""
     plain = without_static(name)

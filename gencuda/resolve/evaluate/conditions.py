@@ -36,7 +36,7 @@ def active_blocks(
     something that those very keys decide.
     """
     for request in (*block.packages, *(block.public.packages if block.public else ())):
-        if request.version or request.via or request.components or request.targets:
+        if request._replace(optional=None) != PackageRequest(request.name):
             scope.packages_asked[scope.text(request.name).value] = scope, request
     active = [Active(block, languages)]
     for branch in block.when:

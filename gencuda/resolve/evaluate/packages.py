@@ -17,7 +17,11 @@ def find_requested(scope: Scope, request: PackageRequest) -> Package | Missing:
         if request.via and via != "cmake":
             raise ManifestError("only a CMake package has 'components' and 'targets'", request.via.position)
         via = "cmake"
-    package = scope.find_package(scope.toolchain, Query(scope.text(request.name).value, via, components, targets))
+    name, stable = scope.text(request.name).value, scope.text(request.stable).value if request.stable else ""
+    if (key := request.stable or request.half_operators) and (name != "torch" or via):
+        raise ManifestError("only the Python package torch has 'stable' and 'half_operators'", key.position)
+    query = Query(name, via, components, targets, stable, scope.boolean(request.half_operators), scope.is_for_python)
+    package = scope.find_package(scope.toolchain, query)
     if isinstance(package, Package) and request.version:
         wanted = scope.text(request.version)
         if not in_range(package.version, wanted):

@@ -66,6 +66,10 @@ class Scope(NamedTuple):
     """Answers `out`, `out_dir` and `target.LABEL`, where they may be used."""
     copies: int = 1
     """How many scopes the matrices around this one make."""
+    is_for_python: bool = False
+    """Whether the project is built by the backend or `load`, or has an extension or uses torch."""
+    wheel: str = ""
+    """As in the request."""
 
     def at(self, folder: str) -> Scope:
         return self._replace(folder=folder, packages_asked={})

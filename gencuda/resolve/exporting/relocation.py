@@ -176,7 +176,7 @@ class Relocation:
             re.findall(r"\((?:SONAME|NEEDED)\).*\[(.*)\]", machine.run([readelf, "-d", path]).stdout) if readelf else []
         )
 
-    def _loaded(self, link: Link) -> list[str]:
+    def loaded(self, link: Link) -> list[str]:
         """The shared libraries on a link line that the project does not build."""
         first, last = split_link_flags(link.flags)
         arguments = [
@@ -199,7 +199,7 @@ class Relocation:
         return f"$ORIGIN/../{SCHEME.libraries}" if self.is_ours(path) else self._keep(folder)
 
     def carry_loaded(self, link: Link) -> None:
-        for path in self._loaded(link):
+        for path in self.loaded(link):
             if self._run_path(path).startswith("$ORIGIN"):
                 self.library(path)
         for word in joined(flag.value for flag in link.flags):
@@ -212,7 +212,7 @@ class Relocation:
 
     def installed_link(self, link: Link) -> Link:
         """The link of the copy that is installed."""
-        loaded = self._loaded(link)
+        loaded = self.loaded(link)
         run_paths = [path for path in link.installed_run_paths if not (path.startswith("/") and self._moves(path))]
         run_paths += map(self._run_path, loaded)
         first, last = split_link_flags(link.flags)

@@ -16,10 +16,12 @@ from gencuda.resolve.resolved import DriverStub, Support, Target
 from gencuda.toolchain.toolchain import Toolchain
 
 
-def collect_support(toolchains: Mapping[Target, Toolchain], exported: Sequence[Library]) -> Support:
+def collect_support(
+    toolchains: Mapping[Target, Toolchain], exported: Sequence[Library], aliases: Mapping[str, str]
+) -> Support:
     stubs = []
     files: dict[str, str] = {}
-    links: dict[str, str] = {}
+    links = {alias: folder for folder, alias in aliases.items()}
     linked = {library.file for library in exported}
     linked.update(path for target in toolchains if target.installation for path, _ in target.installation.files)
     for target, toolchain in toolchains.items():
@@ -38,4 +40,4 @@ def collect_support(toolchains: Mapping[Target, Toolchain], exported: Sequence[L
             links[linkable_name(path)] = f"../{os.path.basename(path)}"
             if not stubs[-1].toolkit_stub:
                 files[source] = driver_stub_source(toolchain)
-    return Support(tuple(stubs), files, links)
+    return Support(tuple(stubs), files, links, aliases)

@@ -53,6 +53,7 @@ def evaluate(scope: Scope, active: Active) -> list[Layer]:
         uses_cuda=next((name for name in names if name.value.startswith("cuda::")), None),
         cudart=block.cudart and _choice(scope.text(block.cudart), CUDART_KINDS, "cudart"),
         visibility=block.visibility and _choice(scope.text(block.visibility), VISIBILITIES, "visibility"),
+        precompiled_header=block.precompiled_header and _header(scope, scope.text(block.precompiled_header)),
         lto=scope.boolean(block.lto) if block.lto else None,
         strip=scope.boolean(block.strip) if block.strip else None,
     )
@@ -62,6 +63,16 @@ def evaluate(scope: Scope, active: Active) -> list[Layer]:
 
 def _choice(text: Text, choices: tuple[str, ...], key: str) -> Text:
     return Text(values.choice(text, choices, key), text.position)
+
+
+def _header(scope: Scope, written: Text) -> Text:
+    if found := re.fullmatch(r"<([^<>]+)>|(?i:none|false)|", written.value):
+        return Text(found[1] or "", written.position)
+    path = scope.path(written)
+    if not scope.globs.is_file(path.value):
+        hint = f'for a header on the search path, write "<{written.value}>"'
+        raise ManifestError(f"header '{written.value}' does not exist", written.position, hint)
+    return path
 
 
 def defines_by_name(defines: Texts) -> dict[str, Text]:
@@ -146,6 +157,7 @@ def _package_layers(scope: Scope, request: PackageRequest) -> list[Layer]:
         flags={"host": placed(package.flags)},
         least_std=Text(package.least_std, name.position) if package.least_std else None,
         libs=package.libraries,
+        package=package,
         uses_cuda=name if package.uses_cuda else None,
         cudart=Text("shared", name.position) if package.needs_shared_cudart else None,
     )

@@ -9,6 +9,7 @@ from gencuda.device.arch import DeviceCode
 from gencuda.errors import ManifestError, Text
 from gencuda.manifest.blocks import ALL_LANGUAGES, Texts
 from gencuda.packages.libraries import Library
+from gencuda.packages.provider import Package
 from gencuda.toolchain.interface import Compile, Compiler
 from gencuda.toolchain.options import SYNTAXES, FromEnvironment, Option, macro_name, words_of
 
@@ -39,6 +40,10 @@ class Layer(NamedTuple):
     is_quick: bool = False
     pool: str | None = None
     visibility: Text | None = None
+    precompiled_header: Text | None = None
+    """A path, a name to search for, or empty to have none."""
+    package: Package | None = None
+    """The one that it comes from."""
     libs: tuple[Library | Text, ...] = ()
     """A text is a name, to be searched for once all `lib_dirs` are known."""
     lib_dirs: tuple[str, ...] = ()
@@ -146,7 +151,9 @@ def merge(all_layers: Sequence[Layer], compiler: Compiler, language: str, code: 
         flags = _without_overridden(flags, macros, has_standard=bool(std and std.position))
     lto = language == "cuda" and bool(last(layer.lto for layer in layers))
     rdc = lto or (language == "cuda" and bool(last(layer.rdc for layer in layers)))
+    header = last(layer.precompiled_header for layer in layers) if language in ("cuda", "cxx", "c") else None
     return Compile(
+        first_header=header if header and header.value else None,
         compiler=compiler,
         language=language,
         include_roots=_first_of_each(root for layer in reversed(layers) for root in layer.include_roots),

@@ -21,7 +21,7 @@ def output_name(outline: Outline) -> str:
 def with_artifacts(
     outline: Outline, target: Target, sources: list[Source], embeddings: tuple[Embedding, ...]
 ) -> Target:
-    name = output_name(outline)
+    name = target.extension.file if target.extension else output_name(outline)
     if target.kind.makes is Makes.OBJECTS:
         if output := last(block.output for block in outline.blocks):
             if len(sources) != 1:

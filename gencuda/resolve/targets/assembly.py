@@ -18,8 +18,11 @@ from gencuda.resolve.targets.artifacts import generated_outputs, with_artifacts
 from gencuda.resolve.targets.dependencies import absorbed_objects, dependencies_first, visible_through, whole_archives
 from gencuda.resolve.targets.device_files import DeviceFiles
 from gencuda.resolve.targets.embedded import resolve_embeddings
+from gencuda.resolve.targets.extensions import entry_point, extension_layer, resolve_extension
+from gencuda.resolve.targets.from_packages import check_cuda_terms, package_sources
 from gencuda.resolve.targets.groups import Group, find_files, find_groups, first_cuda_source
 from gencuda.resolve.targets.outlines import Outline
+from gencuda.resolve.targets.precompiled import with_precompiled_headers
 from gencuda.resolve.targets.sources import compile_group
 from gencuda.resolve.targets.templates import fill_template, template_path
 
@@ -30,16 +33,23 @@ def assemble_target(outline: Outline, target: Target, targets: Mapping[str, Targ
     """`target` has its settings, and `targets` holds its dependencies."""
     if outline.kind.makes is Makes.COMMAND_OUTPUT:
         template = template_path(outline)
-        filled = fill_template(outline, template) if template else None
-        return replace(target, artifacts=generated_outputs(outline, template), filled_template=filled)
+        outputs = generated_outputs(outline, template)
+        written = ((outputs[0], fill_template(outline, template)),) if template else ()
+        return replace(target, artifacts=outputs, written=written)
     if outline.kind.makes is Makes.NOTHING:
         _check_headers_only(outline)
         return target
     embeddings = resolve_embeddings(outline, targets)
     sources = _sources(outline, target, embeddings, layout)
+    check_cuda_terms(outline, target, sources)
     if outline.kind.is_device_code:
         return DeviceFiles(outline, target, layout).made_from(sources)
-    return with_artifacts(outline, target, sources, embeddings)
+    sources += package_sources(outline, target)
+    if target.extension:
+        entry, text = entry_point(outline, target, target.extension)
+        sources.append(entry)
+        target = replace(target, written=((entry.path, text),))
+    return with_precompiled_headers(outline, with_artifacts(outline, target, sources, embeddings))
 
 
 def with_settings(outline: Outline, targets: Mapping[str, Target], cycle: tuple[str, ...] = ()) -> Target:
@@ -63,8 +73,10 @@ def with_settings(outline: Outline, targets: Mapping[str, Target], cycle: tuple[
         public.append(_STUBS_LAYER)
         specific.append(_STUBS_LAYER)
     spec = scope.toolchain.spec
+    extension = resolve_extension(outline) if outline.kind.is_python_extension else None
     layers = (
         *lowest_layers(scope.built_in_profile, scope.toolchain, environment_layers(scope, outline.kind)),
+        *([extension_layer(outline, extension, [*outline.inherited, *specific])] if extension else []),
         *outline.inherited,
         *specific,
         *sanitizer_layers(scope.sanitize, spec),
@@ -88,6 +100,7 @@ def with_settings(outline: Outline, targets: Mapping[str, Target], cycle: tuple[
         has_stubs=has_stubs,
         pool=last(layer.pool for layer in layers if layer.languages == ALL_LANGUAGES) or "",
         cycle=cycle,
+        extension=extension,
         is_whole_archive=scope.boolean(last(block.whole_archive for block in outline.blocks)),
         installed_headers=_installed_headers(outline),
     )

@@ -40,7 +40,7 @@ def resolve_data(outline: Outline, target: Target, targets: Mapping[str, Target]
 def _check_may_be_copied(copied: Target, need: Need, owner: Target) -> None:
     """A run path is relative to its file. `../lib` holds wherever one manifest's artifacts go; nothing else does."""
     shared = Closure.of(copied.deps).shared_libraries if copied.kind.is_linked else []
-    if shared and copied.folder != owner.folder:
+    if shared and (copied.folder != owner.folder or owner.extension):
         message = f"a copy of '{copied.label}' here would not find the shared library '{shared[0].label}'"
         raise ManifestError(
             message, need.label.position, "link that library statically, or use the file where it is built"

@@ -19,7 +19,7 @@ from gencuda.toolchain.machine import Machine
 def resolve_generator(
     outline: Outline, target: Target, targets: Mapping[str, Target], layout: Layout
 ) -> Generator | None:
-    if target.kind.makes is not Makes.COMMAND_OUTPUT or target.filled_template is not None:
+    if target.kind.makes is not Makes.COMMAND_OUTPUT or target.written:
         return None
     scope = scope_with_built_paths(outline, target, targets)
     written = last(block.command for block in outline.blocks)

@@ -11,7 +11,7 @@ from gencuda.toolchain.interface import Compile, DeviceLink
 from gencuda.toolchain.nvcc import host_flags, link_options
 from gencuda.toolchain.nvcc.environment import NvccEnvironment
 from gencuda.toolchain.nvcc.lto import profile_for_lto
-from gencuda.toolchain.nvcc.spelling import are_plain, gencode, nvcc_forward, nvcc_includes
+from gencuda.toolchain.nvcc.spelling import are_plain, gencode, nvcc_forward, nvcc_includes, nvcc_value
 from gencuda.toolchain.options import GCC, NVCC, Option
 from gencuda.toolchain.toolkit import Toolkit
 
@@ -101,6 +101,12 @@ class Nvcc(NamedTuple):
 
     def arch_flags(self, settings: Compile) -> Argv:
         return gencode(settings.code, settings.lto, settings.share_ptx and not settings.lto)
+
+    def header_compiles(self, settings: Compile) -> Mapping[str, Compile]:
+        return {}
+
+    def header_flags(self, settings: Compile, header: str) -> Argv:
+        return ("-include", nvcc_value(header))
 
     def editor_command(self, settings: Compile, shim_folder: str) -> tuple[Argv, Argv]:
         words = parsing_flags(GCC.read(settings.flags["host"]))

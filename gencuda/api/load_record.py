@@ -1,0 +1,53 @@
+"""The folders in which `load` builds, and what each says of its last good build."""
+
+import functools
+import glob
+import json
+import os
+import sys
+from typing import NamedTuple
+
+from gencuda.cache.settings import LOADS_FOLDER, default_folder
+from gencuda.disk.files import PACKAGE_FOLDER, digest, read, signature, write_if_changed
+
+_RECORD = "built.json"
+
+
+class Built(NamedTuple):
+    library: str
+    """A copy of the extension, named by its bytes, which no later build touches."""
+    ninja: str
+    files: dict[str, str]
+    """The signatures of those that a user may be editing. Ninja knows all the others."""
+    environment: dict[str, str | None]
+    uses_torch: bool
+
+    def is_current(self) -> bool:
+        return all(signature(path, with_change_time=True) == seen for path, seen in self.files.items()) and all(
+            (os.environ.get(name) or None) == value for name, value in self.environment.items()
+        )
+
+
+@functools.cache
+def _gpu_models() -> list[str]:
+    """Machines with different GPUs may share a home folder. The driver itself would take too long to ask."""
+    return sorted({os.fsdecode(read(path)) for path in glob.glob("/sys/bus/pci/drivers/nvidia/*/device")})
+
+
+def folder_for(name: str, arguments: str) -> str:
+    models, visible = _gpu_models(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    # Ranks that each see another GPU of one kind must share a folder.
+    gpus = repr([models, visible if models[1:] else visible in ("", "-1")])
+    key = digest(arguments, sys.prefix, sys.version, PACKAGE_FOLDER, gpus)
+    return f"{default_folder()}/{LOADS_FOLDER}/{name}-{key[:16]}"
+
+
+def read_built(folder: str) -> Built | None:
+    try:
+        return Built(**json.loads(read(f"{folder}/{_RECORD}")))
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def write_built(folder: str, built: Built) -> None:
+    write_if_changed(f"{folder}/{_RECORD}", json.dumps(built._asdict()))

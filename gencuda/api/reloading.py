@@ -1,0 +1,83 @@
+"""Imports an extension for `load`, even if an earlier version of it is in this process."""
+
+import importlib.machinery
+import importlib.util
+import os
+import shutil
+import tempfile
+from collections import Counter
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from gencuda.api.load_record import Built
+from gencuda.errors import BuildError
+
+
+class _Registrant(NamedTuple):
+    """A module that registered PyTorch operators as it was imported."""
+
+    module: ModuleType
+    library: str
+    operators: set[str]
+
+
+_imports: Counter[str] = Counter()
+_opened: set[str] = set()
+_registrants: dict[str, _Registrant] = {}
+_retired: list[ModuleType] = []
+_anchors: dict[str, object] = {}
+
+
+def is_still_usable(module: ModuleType) -> bool:
+    return module not in _retired
+
+
+def import_extension(name: str, built: Built) -> ModuleType:
+    torch = importlib.import_module("torch") if built.uses_torch else None
+    if torch and (earlier := _registrants.pop(name, None)):
+        _retire(torch, earlier)
+    before = set(torch._C._dispatch_get_all_op_names()) if torch else set()
+    # Python and pybind11 remember a module by its full name, and call the entry point of its last part.
+    full_name = f"_gencuda_reload_{_imports[name]}.{name}" if _imports[name] else name
+    _imports[name] += 1
+    library = _unopened(built.library)
+    loader = importlib.machinery.ExtensionFileLoader(full_name, library)
+    spec = importlib.machinery.ModuleSpec(full_name, loader, origin=library)
+    spec.has_location = True
+    try:
+        loader.exec_module(module := importlib.util.module_from_spec(spec))
+    except ImportError as error:
+        raise BuildError(f"'{name}' was built, but cannot be imported: {error}") from error
+    finally:
+        if library != built.library:
+            os.remove(library)
+    if torch:
+        known = earlier.operators if earlier else set()
+        if operators := set(torch._C._dispatch_get_all_op_names()) - before | known:
+            _registrants[name] = _Registrant(module, library, operators)
+    return module
+
+
+def _unopened(library: str) -> str:
+    """The loader opens a file only once, so going back to earlier code takes a copy."""
+    if library not in _opened:
+        _opened.add(library)
+        return library
+    descriptor, copy = tempfile.mkstemp(".so", ".copy-", os.path.dirname(library))
+    os.close(descriptor)
+    return shutil.copyfile(library, copy)
+
+
+def _retire(torch: Any, registrant: _Registrant) -> None:
+    """PyTorch ends the process if a namespace is registered twice, so the earlier version must withdraw first."""
+    import ctypes
+
+    for operator in registrant.operators:
+        namespace, _, name = operator.partition("::")
+        if operator not in _anchors:
+            # Keeps PyTorch's entry for the operator, to which Python objects may still point.
+            anchor = _anchors[operator] = torch.library.Library(namespace, "IMPL")
+            anchor.impl(name, torch.library.fallthrough_kernel, "PrivateUse3")
+        vars(getattr(torch.ops, namespace)).pop(name.partition(".")[0], None)  # Its schema may change.
+    ctypes.PyDLL(registrant.library).gencuda_finalize()
+    _retired.append(registrant.module)

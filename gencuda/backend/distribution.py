@@ -1,0 +1,109 @@
+"""Reads pyproject.toml."""
+
+import email.parser
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from gencuda.cli.output import report
+from gencuda.disk.files import read
+from gencuda.errors import ManifestError, ToolError, suggest
+from gencuda.manifest.request import Request
+
+try:
+    from packaging.version import InvalidVersion, Version
+    from pyproject_metadata import ConfigurationError, StandardMetadata
+
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+except ImportError as missing:
+    raise ToolError(
+        f"the build backend needs the module {missing.name}",
+        hint="for a build without isolation: pip install pyproject-metadata (and tomli, on Python 3.10)",
+    ) from None
+
+_TOOL_KEYS = ("packages", "exclude")
+
+
+class Distribution(NamedTuple):
+    folder: str
+    metadata: StandardMetadata
+    build_requirements: list[str]
+    packages: list[str] | None
+    """Folders and files of Python code; None unless they are listed."""
+    exclude: list[str]
+
+    @property
+    def name(self) -> str:
+        """As file names have it."""
+        return self.metadata.canonical_name.replace("-", "_")
+
+    @property
+    def stem(self) -> str:
+        return f"{self.name}-{self.metadata.version}"
+
+    @property
+    def dist_info(self) -> str:
+        return f"{self.stem}.dist-info"
+
+    def metadata_files(self) -> dict[str, bytes]:
+        """By path in a wheel."""
+        metadata = self.metadata
+        files = {"METADATA": bytes(metadata.as_rfc822())}
+        files |= {f"licenses/{path}": read(f"{self.folder}/{path}") for path in metadata.license_files or ()}
+        groups = {"console_scripts": metadata.scripts, "gui_scripts": metadata.gui_scripts, **metadata.entrypoints}
+        sections = [
+            f"[{group}]\n" + "".join(f"{name} = {value}\n" for name, value in points.items())
+            for group, points in groups.items()
+            if points
+        ]
+        if sections:
+            files["entry_points.txt"] = "\n".join(sections).encode()
+        return {f"{self.dist_info}/{name}": contents for name, contents in files.items()}
+
+
+def read_distribution(request: Request) -> Distribution:
+    """Of the current folder, in which a frontend runs each hook."""
+    folder = os.getcwd()
+    try:
+        table = tomllib.loads(Path("pyproject.toml").read_text("utf-8-sig"))
+        metadata = StandardMetadata.from_pyproject(table, folder, allow_extra_keys=False)
+    except (ValueError, ConfigurationError) as error:
+        raise _wrong(str(error)) from None
+    if other := next((key for key in metadata.dynamic if key != "version"), None):
+        raise _wrong(f"project.dynamic lists '{other}'", "only the version can come from the manifest")
+    if metadata.dynamic:
+        metadata.version = _version(folder, request)
+    tool = table.get("tool", {}).get("gencuda", {})
+    if not isinstance(tool, dict):
+        raise _wrong("tool.gencuda must be a table")
+    for key, value in tool.items():
+        if key not in _TOOL_KEYS:
+            raise _wrong(f"unknown key 'tool.gencuda.{key}'", suggest(key, _TOOL_KEYS))
+        if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+            raise _wrong(f"tool.gencuda.{key} takes a list of paths")
+    requirements = table.get("build-system", {}).get("requires", [])
+    return Distribution(folder, metadata, requirements, tool.get("packages"), tool.get("exclude", []))
+
+
+def _version(folder: str, request: Request) -> Version:
+    if os.path.isfile("PKG-INFO"):  # This is an sdist, which has no checkout for a git stamp to come from.
+        text = email.parser.BytesParser().parsebytes(read("PKG-INFO")).get("Version", "")
+    else:
+        from gencuda.resolve.project import project_version
+
+        text = project_version(folder, request, report)
+    if not text:
+        raise _wrong("project.dynamic lists 'version', but the manifest has none", "give gencuda.yaml a `version`")
+    try:
+        return Version(text)
+    except InvalidVersion:
+        hint = "write it as 1.2.0, 1.2.0.dev3 or 1.2.0+LABEL"
+        raise ManifestError(f"the manifest's version, '{text}', is not one that Python takes", hint=hint) from None
+
+
+def _wrong(message: str, hint: str = "") -> ManifestError:
+    return ManifestError(f"pyproject.toml: {message}", hint=hint)

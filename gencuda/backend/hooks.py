@@ -1,0 +1,71 @@
+"""What a frontend such as pip calls. Each hook runs in a process of its own, and imports only what it needs."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+
+from gencuda.backend.settings import Given, read_settings
+from gencuda.cli.output import report
+from gencuda.disk.files import write_if_changed
+from gencuda.errors import Error, system_errors
+
+_METADATA_READERS = ["pyproject-metadata>=0.9", "tomli>=1.1; python_version < '3.11'"]
+
+
+@contextlib.contextmanager
+def reporting() -> Iterator[None]:
+    """A frontend shows a traceback for any other way out."""
+    try:
+        with system_errors():
+            yield
+    except Error as error:
+        for notice in error.notices:
+            report(notice)
+        raise SystemExit(error.exit_status) from None
+
+
+def get_requires_for_build_sdist(config_settings: Given = None) -> list[str]:
+    return list(_METADATA_READERS)
+
+
+@reporting()
+def get_requires_for_build_wheel(config_settings: Given = None) -> list[str]:
+    from gencuda.backend.compiler import wheels_needed
+
+    return [*_METADATA_READERS, *wheels_needed(read_settings(config_settings).request)]
+
+
+@reporting()
+def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: Given = None) -> str:
+    from gencuda.backend.distribution import read_distribution
+
+    distribution = read_distribution(read_settings(config_settings).request)
+    for name, contents in distribution.metadata_files().items():
+        write_if_changed(os.path.abspath(f"{metadata_directory}/{name}"), contents)
+    return distribution.dist_info
+
+
+@reporting()
+def build_wheel(wheel_directory: str, config_settings: Given = None, metadata_directory: str | None = None) -> str:
+    from gencuda.backend.wheel import build_wheel
+
+    return build_wheel(wheel_directory, read_settings(config_settings))
+
+
+@reporting()
+def build_editable(wheel_directory: str, config_settings: Given = None, metadata_directory: str | None = None) -> str:
+    from gencuda.backend.editable import build_editable
+
+    return build_editable(wheel_directory, read_settings(config_settings))
+
+
+@reporting()
+def build_sdist(sdist_directory: str, config_settings: Given = None) -> str:
+    from gencuda.backend.archives import write_sdist
+    from gencuda.backend.distribution import read_distribution
+
+    return write_sdist(sdist_directory, read_distribution(read_settings(config_settings).request))
+
+
+get_requires_for_build_editable = get_requires_for_build_wheel
+prepare_metadata_for_build_editable = prepare_metadata_for_build_wheel

@@ -1,0 +1,43 @@
+"""Brings an editable install's build up to date, for `finder.py`, which gives it the install on standard input."""
+
+import marshal
+import os
+import sys
+
+from gencuda.api.load_build import make
+from gencuda.backend.hooks import reporting
+from gencuda.builddir.claim import claimed
+from gencuda.builddir.configuration import read_record
+from gencuda.builddir.summary import Summary, read_summary
+from gencuda.cli.output import report
+from gencuda.commands.configure import configure_claimed
+from gencuda.commands.refresh import bring_up_to_date
+from gencuda.disk.files import write_if_changed
+from gencuda.disk.layout import Layout
+from gencuda.manifest.request import Request
+from gencuda.toolchain.ninja_program import find_ninja
+
+
+def goals_of(summary: Summary) -> list[str]:
+    """What a wheel would hold."""
+    return [
+        target.label for target in summary.targets if target.module or (target.installation and target.kind.is_linked)
+    ]
+
+
+@reporting()
+def main() -> None:
+    install = marshal.load(sys.stdin.buffer)
+    layout = Layout.of(install["source"], install["build"])
+    with claimed(layout, report):
+        if record := read_record(layout.work):
+            # Some may have been in an isolated build's environment.
+            tools = {name: path for name, path in record.observations.tools.items() if os.path.exists(path)}
+            bring_up_to_date(record._replace(observations=record.observations._replace(tools=tools)), report)
+        else:
+            configure_claimed(layout, Request(**install["request"]), None, report)
+        summary = read_summary(layout)
+        make(layout, goals := goals_of(summary), summary.jobs(install["jobs"]))
+        extensions = {target.module: target.artifacts[0] for target in summary.targets if target.module}
+        built = {"prefix": sys.prefix, "ninja": find_ninja(), "goals": goals, "extensions": extensions}
+        write_if_changed(install["record"], marshal.dumps(built))

@@ -32,6 +32,8 @@ def plain_environment(monkeypatch, request, tmp_path_factory):
         "CUDAFLAGS",
         "LDFLAGS",
         "MAKEFLAGS",
+        "MAX_JOBS",
+        "TORCH_CUDA_ARCH_LIST",
         "CMAKE_PREFIX_PATH",
         "CONDA_PREFIX",
     ):

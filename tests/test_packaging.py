@@ -11,11 +11,7 @@ from tests import tools
 @pytest.fixture
 def clone(tmp_path):
     """A repository of the working tree as it stands."""
-    folder = tmp_path / "clone"
-    for name in ("gencuda", "templates"):
-        shutil.copytree(tools.REPOSITORY / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md"):
-        shutil.copy(tools.REPOSITORY / name, folder)
+    folder = tools.copy_of_gencuda(tmp_path / "clone")
     git = (tools.need("git"), "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid")
     for command in (("init",), ("add", "."), ("commit", "-m", "Snapshot")):
         tools.output(*git, *command)

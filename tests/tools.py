@@ -1,5 +1,6 @@
 """Finds the real tools that tests use, and reads built files with them."""
 
+import importlib.util
 import os
 import re
 import shutil
@@ -64,6 +65,22 @@ def packaged_ninja():
     import ninja
 
     return f"{ninja.BIN_DIR}/ninja"
+
+
+def copy_of_gencuda(folder):
+    """All that its wheel is built from."""
+    leftovers = shutil.ignore_patterns("__pycache__", "build")
+    for name in ("gencuda", "templates", "projects/torch_axpy", "projects/nanobind_sum"):
+        shutil.copytree(REPOSITORY / name, folder / name, ignore=leftovers)
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(REPOSITORY / name, folder)
+    return folder
+
+
+def python_package(name):
+    """Its folder."""
+    spec = importlib.util.find_spec(name)
+    return Path(spec.origin).parent if spec else missing(name)
 
 
 def output(*command, **options):

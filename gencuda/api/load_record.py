@@ -10,7 +10,8 @@ from typing import NamedTuple
 from gencuda.cache.settings import LOADS_FOLDER, default_folder
 from gencuda.disk.files import PACKAGE_FOLDER, digest, read, signature, write_if_changed
 
-_RECORD = "built.json"
+_RECORD = "build/built.json"
+"""Not beside the manifest, where Ninja would take it for a change."""
 
 
 class Built(NamedTuple):

@@ -1,27 +1,12 @@
 """What a frontend such as pip calls. Each hook runs in a process of its own, and imports only what it needs."""
 
-import contextlib
 import os
-from collections.abc import Iterator
 
+from gencuda.backend.reporting import reporting
 from gencuda.backend.settings import Given, read_settings
-from gencuda.cli.output import report
 from gencuda.disk.files import write_if_changed
-from gencuda.errors import Error, system_errors
 
 _METADATA_READERS = ["pyproject-metadata>=0.9", "tomli>=1.1; python_version < '3.11'"]
-
-
-@contextlib.contextmanager
-def reporting() -> Iterator[None]:
-    """A frontend shows a traceback for any other way out."""
-    try:
-        with system_errors():
-            yield
-    except Error as error:
-        for notice in error.notices:
-            report(notice)
-        raise SystemExit(error.exit_status) from None
 
 
 def get_requires_for_build_sdist(config_settings: Given = None) -> list[str]:

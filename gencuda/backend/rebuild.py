@@ -5,7 +5,7 @@ import os
 import sys
 
 from gencuda.api.load_build import make
-from gencuda.backend.hooks import reporting
+from gencuda.backend.reporting import reporting
 from gencuda.builddir.claim import claimed
 from gencuda.builddir.configuration import read_record
 from gencuda.builddir.summary import Summary, read_summary

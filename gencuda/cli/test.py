@@ -5,14 +5,14 @@ import sys
 from argparse import Namespace
 from collections import Counter
 
-from gencuda.builddir.summary import read_summary
+from gencuda.builddir.summary import Summary, TargetSummary, read_summary
 from gencuda.cli.build import make
 from gencuda.cli.configure import open_build
 from gencuda.cli.output import coloured
 from gencuda.commands.test import run_tests
 from gencuda.disk.files import write_if_changed
 from gencuda.disk.layout import Layout
-from gencuda.errors import UsageError
+from gencuda.errors import UsageError, suggest
 from gencuda.ninja.run import CLAIM_VARIABLE
 from gencuda.report.junit import junit_text
 
@@ -25,9 +25,23 @@ def test(arguments: Namespace) -> int:
         return _test(layout, arguments)
 
 
+def _chosen(summary: Summary, written: str) -> TargetSummary:
+    """`TARGET[NAME]` is one of a list of tests."""
+    label, bracket, name = written.removesuffix("]").partition("[")
+    target = summary.find(label)
+    if not bracket:
+        return target
+    if not (tests := tuple(test for test in target.tests if test.name == name)):
+        raise UsageError(f"'{label}' has no test '{name}'", hint=suggest(name, (test.name for test in target.tests)))
+    return target._replace(tests=tests)
+
+
 def _test(layout: Layout, arguments: Namespace) -> int:
     summary = read_summary(layout)
-    named = {target.label: target for target in map(summary.find, arguments.targets)}
+    named: dict[str, TargetSummary] = {}
+    for target in (_chosen(summary, name) for name in arguments.targets):
+        earlier = named.get(target.label, target).tests
+        named[target.label] = target._replace(tests=(*earlier, *(test for test in target.tests if test not in earlier)))
     targets = list(named.values()) or [target for target in summary.targets if target.tests and target.is_wanted]
     if not targets:
         raise UsageError("there are no tests", hint=_HOW)

@@ -122,7 +122,10 @@ def fetch_only(layout: Layout, request: Request, errand: Errand, report: Report)
     record = read_record(layout.work)
     wanted = record and _merged(record, request)
     # An offline build is what this command prepares for.
-    request = (wanted.request if wanted else request)._replace(offline=request.offline)
+    given, request = request, (wanted.request if wanted else request)._replace(offline=request.offline)
+    # A source that is named here is wanted itself, and not the local copy that the build was configured with.
+    kept = {name: path for name, path in request.override.items() if name not in errand.names}
+    request = request._replace(override=kept | dict(given.override))
     project = resolve_project(layout, request, Machine(Watcher(), wanted and wanted.observations), report, errand)
     if project.new_lock:
         write_if_changed(*project.new_lock)

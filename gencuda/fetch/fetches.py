@@ -9,7 +9,7 @@ from gencuda.disk.layout import is_within
 from gencuda.disk.watch import LOCK_NAME
 from gencuda.errors import ManifestError, Notice, Report, Text, UsageError, note, suggest
 from gencuda.fetch.lock import Pin, lock_text, read_lock
-from gencuda.fetch.source import COMMIT, FetchError, Source
+from gencuda.fetch.source import COMMIT, FetchError, Source, plain_address
 from gencuda.fetch.store import store, stored_folder
 from gencuda.manifest.request import Request
 from gencuda.toolchain.compilers import require_tool
@@ -78,7 +78,8 @@ class Fetches:
         for name in self._request.override:
             if name not in self.declared:
                 raise UsageError(f"--override names an unknown source '{name}'", hint=suggest(name, self.declared))
-        for name in self._errand.names or (self._pins().keys() & self.declared if self._errand.updates else ()):
+        pinned = (name for name, source in self.declared.items() if source.pin_name in self._pins())
+        for name in self._errand.names or (list(pinned) if self._errand.updates else ()):
             self.get(Text(name))
         return lock_text(self._pins() | self._new_pins) if self._new_pins else ""
 
@@ -94,14 +95,17 @@ class Fetches:
                 raise UsageError(f"--override {source.name} names {folder}, which is not a folder")
             return Fetched(source, folder, is_override=True)
         if source.sha256:
-            return Fetched(source, stored_folder(self._stored(source, source.sha256)))
-        old = self._pins().get(source.name)
+            return Fetched(source, stored_folder(self._stored(source, source.download_identity)))
+        old = self._pins().get(source.pin_name)
         is_updated = self._errand.updates and source.name in (self._errand.names or self.declared)
-        is_pinned = old and (old.git, old.rev) == (source.written, source.rev) and not is_updated
+        is_same = old and (plain_address(old.git), old.rev) == (plain_address(source.written), source.rev)
+        is_pinned = is_same and not is_updated
+        if is_updated and self._request.offline:
+            raise UsageError("--update needs the network, which --offline forbids")
         known = source.rev if COMMIT.fullmatch(source.rev) else old.commit if old and is_pinned else ""
         pin = Pin(source.written, source.rev, self._stored(source, known))
         if pin != old:
-            self._new_pins[source.name] = pin
+            self._new_pins[source.pin_name] = pin
         if old and old.commit != pin.commit:
             reason = "" if is_updated else ", since its entry in the manifest changed"
             commits = f"from {old.commit[:SHORT_COMMIT]} to {pin.commit[:SHORT_COMMIT]}"

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from gencuda.disk.files import digest
 from gencuda.errors import ManifestError, Position, Text, ToolError
 from gencuda.manifest.blocks import FetchRequest
 
@@ -27,15 +28,30 @@ class Source(NamedTuple):
     rev: str = ""
     """Empty for a file that is downloaded."""
     sha256: str = ""
+    has_variable_rev: bool = False
+
+    @property
+    def pin_name(self) -> str:
+        """Where an option chooses the revision, each has a pin of its own."""
+        return f"{self.name}@{self.rev}" if self.has_variable_rev else self.name
+
+    @property
+    def download_identity(self) -> str:
+        """Its folder's name in the store. A single file keeps the name that it has in the URL, so that counts too."""
+        return f"{self.sha256}-{digest(self.address.partition('?')[0].rpartition('/')[2])[:8]}"
 
     def is_same_as(self, other: "Source") -> bool:
         if self.sha256 or COMMIT.fullmatch(self.rev):  # Then the address is only one place to get it from.
             return (self.rev, self.sha256) == (other.rev, other.sha256)
-        addresses = {source.address.rstrip("/").removesuffix(".git") for source in (self, other)}
+        addresses = {plain_address(source.address) for source in (self, other)}
         return self.rev == other.rev and len(addresses) == 1
 
     def __str__(self) -> str:
         return f"{self.rev} of {self.written}" if self.rev else self.written
+
+
+def plain_address(address: str) -> str:
+    return address.rstrip("/").removesuffix(".git")
 
 
 def read_source(name: Text, request: FetchRequest, folder: str, expand: Callable[[Text], Text]) -> Source:
@@ -50,7 +66,9 @@ def read_source(name: Text, request: FetchRequest, folder: str, expand: Callable
         if ":" not in address.partition("/")[0]:
             address = os.path.normpath(os.path.join(folder, os.path.expanduser(address)))
         revision = rev.value.lower() if COMMIT.fullmatch(rev.value.lower()) else rev.value
-        return Source(name.value, name.position, address, request.git.value, rev=revision)
+        return Source(
+            name.value, name.position, address, request.git.value, revision, has_variable_rev=rev != request.rev
+        )
     assert request.url and request.sha256
     address, sha256 = expand(request.url).value, expand(request.sha256)
     if not re.match(r"(https?|file)://", address, re.IGNORECASE):

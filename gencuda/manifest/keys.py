@@ -273,7 +273,7 @@ _CHECK = Fields(
         "compiles": Key(Code(), "Holds if this code compiles; with a main function, it must link too."),
         "library": Key(WORDS, "Holds if these libraries can be linked."),
         "language": Key(Choice(CHECK_LANGUAGES), "The language to try it in; cxx by default."),
-        "arches": Key(WORDS, "For CUDA, the arches to try it for; the compiler's default otherwise."),
+        "arches": Key(WORDS, "For CUDA, the arches to try it for; the project's by default."),
         **_USAGE,
         **{name: _SETTINGS[name] for name in ("std", "c_std", "lib_dirs", "packages")},
     },

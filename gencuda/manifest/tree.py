@@ -196,7 +196,9 @@ def _syntax_error(document: Document, error: yaml.MarkedYAMLError) -> ManifestEr
     for number in (marks[-1].line, marks[0].line, marks[0].line - 1):
         if number >= 0 and (found := re.match(r"\s*(?:- )?[\w-]+:(?=[^\s:])", lines[number])):
             return missing_space(Position(document, number + 1, found.end()))
-    return ManifestError(message, position, "check the indentation, and quote text that holds : # , [ ] { } * & ! % @")
+    return ManifestError(
+        message, position, "check the indentation, and quote text that holds : # , [ ] { } * & ! % @ >"
+    )
 
 
 def missing_space(position: Position) -> ManifestError:

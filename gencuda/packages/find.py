@@ -1,7 +1,10 @@
 """Chooses the provider for an entry of `packages`."""
 
+import os
 from collections.abc import Callable
 
+from gencuda.disk.layout import is_within
+from gencuda.errors import Notice
 from gencuda.packages import cuda, mpi, parallel, pkg_config
 from gencuda.packages.provider import Missing, Package, Provider, Query
 from gencuda.toolchain.toolchain import Toolchain
@@ -27,7 +30,17 @@ def find_package(toolchain: Toolchain, query: Query) -> Package | Missing:
 
 
 def _from_pkg_config(toolchain: Toolchain, query: Query) -> Package | Missing | None:
-    return pkg_config.find(toolchain, query.name)
+    answer, name = pkg_config.find(toolchain, query.name), query.name
+    if isinstance(answer, Package) and isinstance(found := answer.libraries[0], pkg_config.PackageLibrary):
+        getenv = toolchain.machine.getenv
+        prefixes = (entry for key in ("CMAKE_PREFIX_PATH", "CONDA_PREFIX") for entry in (getenv(key) or "").split(":"))
+        for prefix in filter(None, prefixes):
+            places = (f"{prefix}/{shelf}/cmake/{name}" for shelf in ("lib", "lib64", "share"))
+            if any(map(os.path.isdir, places)) and not is_within(found.folder, os.path.realpath(prefix)):
+                message = f"package '{name}' is version {answer.version} from {found.folder}, but {prefix} has one too"
+                hint = f"write {{name: {name}, via: cmake}} for that one, or via: pkg-config for this"
+                toolchain.report(Notice("warning", message, hint=hint))
+    return answer
 
 
 def _from_python(toolchain: Toolchain, query: Query) -> Package | Missing | None:

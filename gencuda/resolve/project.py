@@ -61,7 +61,7 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
     scope, profile = choose_profile(scope, subprojects)
     root = subprojects[0].manifest
     arches = choose_arches(scope_for(scope, subprojects[0], profile, root, "arches", "ptx"), root, request)
-    scope = arches.applied_to(scope)
+    scope, checks.arches = arches.applied_to(scope), arches
     scope = scope._replace(pools=choose_pools(scope, root))
 
     declarations = Declarations(scope, tree, profile, arches)

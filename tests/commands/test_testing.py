@@ -45,3 +45,10 @@ def test_tests_run_side_by_side(project):
     """
     done = project.write({"sh.c": SHELL, "gencuda.yaml": manifest}).gencuda("test", "-j2")
     assert done.out.endswith("2 passed, 0 failed, 0 skipped\n")
+
+
+def test_one_of_a_list_can_be_named(project):
+    project.write({"a.c": "int main(int count, char** words) { return count - 1; }"})
+    project.manifest("sources: a.c\ntest: [{name: good}, {name: bad, args: x}]")
+    assert "1 passed, 0 failed" in project.gencuda("test", "demo[good]").out
+    assert "did you mean 'good'" in project.gencuda("test", "demo[goood]", status=2).err

@@ -142,3 +142,9 @@ def test_a_killed_fetch_leaves_nothing_half_done_and_others_wait_for_a_running_o
             server.go_on.set()
             assert second.wait() == 0
     assert stored() == ["dep.h"]
+
+
+def test_a_single_file_has_the_name_of_its_own_url(project, server):
+    server.offer(project, "dep-1.0.h", HEADER).configure()
+    server.offer(project, "dep.h", HEADER).build()
+    project.run("build/bin/demo")

@@ -248,3 +248,23 @@ def test_a_lock_that_cannot_be_followed_is_refused_and_kept(project, dep, lock, 
 )
 def test_a_wrong_entry_is_refused(project, entry, said):
     assert said in project.write({"main.c": MAIN}).manifest(f"fetch: {{{entry}}}\nsources: main.c").refusal()
+
+
+def test_each_value_of_a_variable_revision_keeps_its_pin(project, dep):
+    first = dep.commit(header(1))
+    dep.git("tag", "v1")
+    second = dep.commit(header(2))
+    project.manifest(HEADER_USER.replace("main}", "$(r)}") + "options: {r: main}").configure()
+    project.configure("-D", "r=v1")
+    dep.commit(header(3))
+    project.configure()
+    assert pins(project) == {"dep@main": second, "dep@v1": first}
+
+
+def test_an_update_by_name_ignores_a_recorded_override(project, dep):
+    dep.commit(header(1))
+    project.configure()
+    project.configure("--override", f"dep={dep.root}")
+    second = dep.commit(header(2))
+    assert project.call("fetch", "--update", "dep").status == 0
+    assert pins(project) == {"dep": second}

@@ -155,3 +155,25 @@ def test_without_cmake_the_error_says_how_to_install_it(project, monkeypatch):
     monkeypatch.setenv("PATH", str(project / "bin"))
     monkeypatch.setattr("sys.executable", str(project / "bin/python"))
     assert "pip install cmake" in project.manifest("sources: a.c\npackages: Small", "a.c").refusal()
+
+
+def test_one_package_leaves_nothing_for_the_next_and_a_versioned_folder_is_noticed(project, monkeypatch):
+    monkeypatch.setenv("CMAKE_PREFIX_PATH", f"{project / 'early'}:{project / 'prefix'}")
+    leaky = 'set(LEAK 7 CACHE STRING "")\nadd_library(Leaky::Leaky INTERFACE IMPORTED)'
+    project.write(
+        {
+            "prefix/share/Leaky/LeakyConfig.cmake": leaky,
+            "prefix/share/Small/SmallConfig.cmake": SMALL.format("1${LEAK}"),
+            "early/share/other": "",
+        }
+    )
+    project.manifest("sources: a.c\npackages: [Leaky, Small]", "a.c").configure("--cuda", "off")
+    assert "-DSMALL=1" in project.database()[0]["arguments"]
+    project.write({"early/share/Small-8.0/cmake/SmallConfig.cmake": SMALL.format(8)}).configure("--cuda", "off")
+    assert "-DSMALL=8" in project.database()[0]["arguments"]
+
+
+def test_a_package_that_the_systems_hides_is_pointed_out(project, monkeypatch):
+    monkeypatch.setenv("CMAKE_PREFIX_PATH", str(project / "prefix"))
+    project.manifest("sources: a.c\npackages: fmt", "a.c", "prefix/lib/cmake/fmt/fmt-config.cmake")
+    assert "write {name: fmt, via: cmake}" in project.configure().err

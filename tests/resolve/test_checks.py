@@ -149,3 +149,32 @@ def test_conditions_on_the_compiler_and_on_an_optional_cuda_library(project):
 )
 def test_a_wrong_check_is_refused(project, text, said):
     assert said in project.manifest(f"{text}\nsources: a.c", "a.c").refusal()
+
+
+def test_a_check_sees_the_projects_arches_and_conditional_settings(project):
+    project.manifest(
+        """
+        options: {modern: true}
+        checks:
+          reduces: {language: cuda, compiles: "__global__ void k(int* p) { *p = __reduce_add_sync(~0u, 1); }"}
+          concepts: {compiles: "template <class T> concept Any = true; // There is no main() here."}
+          no_limit: {flag: -Wno-larger-than}
+        sources: a.c
+        when: [{if: {modern: true}, std: 20}, {if: {concepts: true}, std: 23}]
+        """,
+        "a.c",
+    )
+    assert answers(project, "--arches", "90") == {"reduces": True, "concepts": True, "no_limit": True}
+    assert answers(project, "--arches", "75", "-Dmodern=no") == {"reduces": False, "concepts": False, "no_limit": True}
+
+
+def test_a_header_that_another_asks_for_changes_the_answer(project):
+    project.write({"inc/outer.h": "#if !__has_include(<inner/i.h>)\n#error\n#endif\n", "inc/inner/other.h": ""})
+    project.manifest("checks: {has: {header: outer.h}}\ninclude_roots: inc\nsources: a.c", "a.c")
+    assert answers(project) == {"has": False}
+    assert answers(project.write({"inc/inner/i.h": ""})) == {"has": True}
+
+
+def test_code_that_yaml_folded_onto_an_include_is_refused(project):
+    project.manifest("sources: a.c\nchecks:\n  a:\n    compiles: >\n      #include <vector>\n      nonsense", "a.c")
+    assert "write `compiles: |`" in project.refusal()

@@ -33,7 +33,8 @@ def find(toolchain: Toolchain, query: Query) -> Package | Missing:
         if answer["state"] != "failed":
             places = could_hold(toolchain, name, is_missing=answer["state"] == "absent")
             libraries = (word for word in answer.get("link", ()) if os.path.isabs(word))
-            machine.answers.keep(question, answer, {*files, *places, *libraries}, set(map(os.path.dirname, files)))
+            folders = {*map(os.path.dirname, files), *prefixes(toolchain, name)}
+            machine.answers.keep(question, answer, {*files, *places, *libraries}, folders)
     if answer["state"] != "found":
         return _missing(query, answer)
     if answer.get("without_cuda"):

@@ -13,14 +13,17 @@ _SYSTEM_PREFIXES = ("/usr/local", "/usr", "/opt")
 
 def variables_of(name: str) -> tuple[str, ...]:
     """The environment variables that steer the search for a package, its own first."""
-    own = dict.fromkeys((f"{name}_ROOT", f"{name.upper()}_ROOT", f"{name}_DIR"))
-    return (*own, "CMAKE_PREFIX_PATH", "CMAKE_TOOLCHAIN_FILE", *PKG_CONFIG_VARIABLES)
+    return (*_prefix_variables(name), "CMAKE_TOOLCHAIN_FILE", *PKG_CONFIG_VARIABLES)
+
+
+def _prefix_variables(name: str) -> list[str]:
+    return list(dict.fromkeys((f"{name}_ROOT", f"{name.upper()}_ROOT", f"{name}_DIR", "CMAKE_PREFIX_PATH")))
 
 
 def prefixes(toolchain: Toolchain, name: str) -> list[str]:
     """In the order of search; the system's follow. An environment holds code for this machine alone."""
     getenv = toolchain.machine.getenv
-    named = (getenv(variable) or "" for variable in variables_of(name) if not variable.startswith(("PKG_", "CMAKE_T")))
+    named = (getenv(variable) or "" for variable in _prefix_variables(name))
     found = [entry for value in named for entry in value.replace(";", ":").split(":")]
     if toolchain.spec.runs_here:
         is_environment = sys.prefix != sys.base_prefix or os.path.isdir(f"{sys.prefix}/conda-meta")
@@ -49,5 +52,5 @@ def could_hold(toolchain: Toolchain, name: str, *, is_missing: bool) -> Iterator
         for shelf in ("", *shelves):
             places = ("cmake", *names, *(f"cmake/{own}" for own in names))
             yield from (os.path.join(prefix, shelf, place) for place in places)
-        if is_missing:  # One of CMake's own modules may look for bare headers and libraries.
-            yield from (f"{prefix}/{shelf}" for shelf in ("include", *shelves))
+        # A package's folder may have a version in its name, and one of CMake's own modules may look for bare headers.
+        yield from (f"{prefix}/{shelf}" for shelf in (*shelves, *(["include"] if is_missing else [])))

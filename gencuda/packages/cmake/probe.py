@@ -69,9 +69,10 @@ def ask_cmake(cmake: str, toolchain: Toolchain, query: Query, *, with_cuda: bool
             "GENCUDA_WITH_CUDA": str(with_cuda),
         }
     )
-    argv = [cmake, "-S", source, "-B", build, "-G", "Ninja", "-Wno-dev", "-Wno-deprecated", "--no-warn-unused-cli"]
+    argv = [cmake, "-S", source, "-B", build, "-G", "Ninja"]
     done = machine.run([*argv, *(f"-D{name}={value}" for name, value in settings.items())], variables_of(query.name))
-    said = "\n".join(done.stderr.strip().splitlines()[:_MOST_LINES_SHOWN]).replace(f"{source}/", "")
+    from_the_error = done.stderr[max(done.stderr.find("CMake Error"), 0) :]
+    said = "\n".join(from_the_error.strip().splitlines()[:_MOST_LINES_SHOWN]).replace(f"{source}/", "")
     if not done.ok:
         shutil.rmtree(build, ignore_errors=True)  # It may hold a compiler that was half tried out.
         return Outcome({"state": "failed", "said": said}, [])

@@ -13,7 +13,8 @@ from gencuda.packages import cuda
 from gencuda.packages.libraries import Library, search
 from gencuda.packages.stubs import driver_stub_path
 from gencuda.resolve.checks.trials import Trial
-from gencuda.resolve.evaluate.conditions import Active
+from gencuda.resolve.evaluate.arches import ArchRequest
+from gencuda.resolve.evaluate.conditions import Active, active_blocks
 from gencuda.resolve.evaluate.scope import Scope
 from gencuda.resolve.settings.environment import environment_layers
 from gencuda.resolve.settings.layers import evaluate
@@ -25,13 +26,20 @@ _EXTENSIONS = {"cxx": ".cpp", "c": ".c", "cuda": ".cu"}
 _MAIN = "int main(void) { return 0; }\n"
 _INHERITED = ("std", "c_std", "include_roots", "system_include_roots", "lib_dirs")
 """Of the top level's settings. The others often depend on the checks."""
-_TELLING = Layer(flags={"host": (Text("-H"), Text("-v")), "link": (Text("-Wl,-t"),)})
+_LIST_WHAT_IS_READ = Layer(flags={"host": (Text("-H"), Text("-v")), "link": (Text("-Wl,-t"),)})
+_NOT_CODE = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
 
 
-def trial_for(scope: Scope, check: Block) -> Trial:
-    """Raises a ToolError where the check needs a toolkit, library or package that is missing."""
-    toolchain = scope.toolchain
-    language = values.choice(scope.text(check.language), CHECK_LANGUAGES, "language") if check.language else "cxx"
+def language_of(scope: Scope, check: Block) -> str:
+    return values.choice(scope.text(check.language), CHECK_LANGUAGES, "language") if check.language else "cxx"
+
+
+def trial_for(scope: Scope, check: Block, arches: ArchRequest | None) -> Trial:
+    """Raises a ToolError where the check needs a toolkit, library or package that is missing.
+
+    `arches` are the project's, once they are known.
+    """
+    toolchain, language = scope.toolchain, language_of(scope, check)
     layers = [*_layers_around(scope), *_evaluated(scope, check._replace(libs=check.library))]
     if check.flag:
         layers.append(_flag_layer(scope, check, language))
@@ -39,14 +47,12 @@ def trial_for(scope: Scope, check: Block) -> Trial:
         layers.insert(0, Layer(frozenset({"cxx", "c"}), toolkit_roots=toolchain.require_toolkit().include_roots))
 
     source = "".join(f"#include <{_header_name(scope, name)}>\n" for name in scope.texts(check.header))
-    source += f"{check.compiles.value}\n" if check.compiles else ""
-    has_main = bool(re.search(r"\bmain\s*\(", source))
+    source += _code(check.compiles) if check.compiles else ""
+    if any(flag.value.startswith("-Wno-") for flag in layers[-1].flags.get("host", ()) if check.flag):
+        source += "#warning gcc speaks of an unknown -Wno- flag only beside another warning\n"
+    has_main = bool(re.search(r"\bmain\s*\(", _NOT_CODE.sub("", source)))
     links = has_main or bool(check.library) or bool(check.flag and language != "cuda")
-    code = (
-        toolchain.select_arches(scope.texts(check.arches), ()).code
-        if check.arches and language == "cuda"
-        else DeviceCode()
-    )
+    code = _device_code(scope, check, arches) if language == "cuda" else DeviceCode()
     folders = unique(folder for layer in reversed(layers) for folder in layer.lib_dirs)
     names = [entry.value for layer in layers for entry in layer.libs if isinstance(entry, Text)]
     searched = (*folders, *toolchain.compilers.library_folders) if names else ()
@@ -55,10 +61,25 @@ def trial_for(scope: Scope, check: Block) -> Trial:
         f"check{_EXTENSIONS[language]}",
         source if has_main else source + _MAIN,
         _commands(scope, layers, language, code, links),
-        _commands(scope, [*layers, _TELLING], language, code, links),
+        _commands(scope, [*layers, _LIST_WHAT_IS_READ], language, code, links),
         [tool.fingerprint for tool in tools],
         [f"{folder}/lib{name}{ending}" for folder in searched for name in names for ending in (".so", ".a")],
     )
+
+
+def _code(written: Text) -> str:
+    if re.search(r'#\s*include\s*(<[^>\n]*>|"[^"\n]*")[ \t]+[^\s/]', written.value):
+        hint = "write `compiles: |`, which keeps line breaks"
+        raise ManifestError("the compiler would ignore the code after this check's #include", written.position, hint)
+    return f"{written.value}\n"
+
+
+def _device_code(scope: Scope, check: Block, arches: ArchRequest | None) -> DeviceCode:
+    if check.arches:
+        return scope.toolchain.select_arches(scope.texts(check.arches), ()).code
+    if not arches:
+        raise ManifestError("this CUDA check is used before the arches are known", check.position, "give it `arches`")
+    return arches.select(scope).code
 
 
 def _evaluated(scope: Scope, block: Block) -> list[Layer]:
@@ -73,8 +94,16 @@ def _layers_around(scope: Scope) -> Iterator[Layer]:
             if name.value == scope.toolchain.spec.name:
                 yield from _evaluated(scope.at(other.folder), block)
     for above in manifests:
-        kept = {key: getattr(above.manifest, key) for key in _INHERITED}
-        yield from _evaluated(scope.at(above.folder), Block(above.manifest.position, {}, **kept))
+        there = scope.at(above.folder)
+        unknown = {*there.here.check_names(), "arch", "supported_arches", "package"}
+        for block, languages in active_blocks(there, _without_conditions_on(unknown, above.manifest), _INHERITED):
+            kept = {key: getattr(block, key) for key in _INHERITED}
+            yield from evaluate(there, Active(Block(block.position, {}, **kept), languages))
+
+
+def _without_conditions_on(names: set[str], block: Block) -> Block:
+    kept = (branch for branch in block.when if names.isdisjoint(key.value for key in (*branch.if_, *branch.unless)))
+    return block._replace(when=tuple(_without_conditions_on(names, branch) for branch in kept))
 
 
 def _header_name(scope: Scope, name: Text) -> str:
@@ -89,10 +118,9 @@ def _flag_layer(scope: Scope, check: Block, language: str) -> Layer:
     flags = scope.arguments(check.flag)
     if language == "cuda":
         return Layer(flags={"cuda": flags})
-    # gcc says nothing of an unknown -Wno-, and compilers and linkers only warn of many flags that they ignore.
-    tried = tuple(Text(re.sub(r"^-Wno-(?!error$)", "-W", flag.value)) for flag in flags)
+    # Compilers and linkers only warn of many flags that they ignore.
     strict = (Text("-Wl,--fatal-warnings"),) if scope.toolchain.spec.os == "linux" else ()
-    return Layer(flags={"host": (Text("-Werror"), *strict, *tried)})
+    return Layer(flags={"host": (Text("-Werror"), Text("-Wno-error=cpp"), *strict, *flags)})
 
 
 def _commands(scope: Scope, layers: list[Layer], language: str, code: DeviceCode, links: bool) -> list[list[str]]:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from gencuda.errors import ManifestError, Text, ToolError
 from gencuda.fetch.source import FetchError
 from gencuda.manifest.blocks import Block
-from gencuda.resolve.checks.questions import trial_for
+from gencuda.resolve.checks.questions import language_of, trial_for
 from gencuda.resolve.checks.trials import Trial, run_trial
+from gencuda.resolve.evaluate.arches import ArchRequest
 from gencuda.resolve.evaluate.scope import REFERENCE, Scope
 from gencuda.toolchain.machine import SEARCH_VARIABLES
 from gencuda.toolchain.spec import Spec
@@ -24,6 +25,8 @@ class CheckResult(NamedTuple):
 class Checks:
     def __init__(self) -> None:
         self.results: dict[tuple[Text, Spec], CheckResult] = {}
+        self.arches: ArchRequest | None = None
+        """The project's, once they are known."""
         self._being_prepared: set[Text] = set()
 
     def passes(self, asker: Scope, name: str) -> bool:
@@ -35,7 +38,7 @@ class Checks:
             if key in self._being_prepared:
                 raise ManifestError(f"check '{name}' depends on its own answer", key.position)
             scope = asker.at(owner.folder)._replace(matrix={}, device_code=None, built_paths=None)
-            others = {} if self._being_prepared else _independent(scope)
+            others = {} if self._being_prepared else _independent(scope, has_arches=bool(self.arches))
             self._answer(scope, {**others, key: owner.manifest.checks[key]})
         return not self.results[key, asker.toolchain.spec].complaint
 
@@ -43,7 +46,7 @@ class Checks:
         """So that `describe` can show a check before anything depends on it."""
         asked = {name for name, _ in self.results}
         if asked.isdisjoint(scope.here.manifest.checks):
-            self._answer(scope, _independent(scope))
+            self._answer(scope, _independent(scope, has_arches=bool(self.arches)))
 
     def _answer(self, scope: Scope, checks: Mapping[Text, Block]) -> None:
         machine, spec = scope.toolchain.machine, scope.toolchain.spec
@@ -55,7 +58,7 @@ class Checks:
                 continue
             self._being_prepared.add(name)
             try:
-                trial = trial_for(scope, check)
+                trial = trial_for(scope, check, self.arches)
             except FetchError:
                 raise
             except ToolError as error:
@@ -80,10 +83,12 @@ class Checks:
             self.results[name, spec] = CheckResult(name, spec.name, complaints[name])
 
 
-def _independent(scope: Scope) -> dict[Text, Block]:
+def _independent(scope: Scope, *, has_arches: bool) -> dict[Text, Block]:
     """Those of the manifest's checks that can be answered without fetching or looking for anything else."""
 
     def is_independent(check: Block) -> bool:
+        if language_of(scope, check) == "cuda" and not (has_arches or check.arches):
+            return False
         arguments = filter(None, (check.flag, *check.flags.values()))
         texts = (*check.header, *check.library, *check.defines, *check.include_roots, *check.system_include_roots)
         texts += (*check.lib_dirs, *(text for part in arguments for text in part.items))

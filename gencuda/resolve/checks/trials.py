@@ -3,12 +3,14 @@
 import os
 import re
 import tempfile
+from pathlib import Path
 from typing import NamedTuple
 
 from gencuda.toolchain.machine import Machine
 
 _MOST_LINES_SHOWN = 12
 _NAMED_HEADER = re.compile(r'(?:#\s*include|__has_include)\s*\(?\s*[<"]([^>"\n]+)[>"]')
+_ASKED_FOR = re.compile(r'has_include(?:_next)?\s*\(\s*[<"]([^>"\n]+)[>"]', re.IGNORECASE)
 _MISSING_HEADER = re.compile(r"fatal error: '?(.+?)(?:: No such file or directory|' file not found)")
 
 
@@ -18,7 +20,7 @@ class Trial(NamedTuple):
     file_name: str
     source: str
     commands: list[list[str]]
-    telling_commands: list[list[str]]
+    listing_commands: list[list[str]]
     """The same, with the options that make the tools list what they read and where they look."""
     tools: list[str]
     """Their fingerprints."""
@@ -38,7 +40,7 @@ def run_trial(machine: Machine, trial: Trial, scratch: str) -> Outcome:
     folder = tempfile.mkdtemp(dir=scratch)
     with open(f"{folder}/{trial.file_name}", "w", encoding="utf-8") as file:
         file.write(trial.source)
-    holds, told = _run(machine, trial.telling_commands, folder)
+    holds, told = _run(machine, trial.listing_commands, folder)
     complaint = ""
     if not holds:
         holds, said = _run(machine, trial.commands, folder)
@@ -54,6 +56,9 @@ def run_trial(machine: Machine, trial: Trial, scratch: str) -> Outcome:
         os.path.normpath(path) for path in re.findall(r"^(?:\.+ )?(/.*)$", told, re.MULTILINE) if os.path.isfile(path)
     }
     names = {*_NAMED_HEADER.findall(trial.source), *_MISSING_HEADER.findall(told)}
+    for header in re.findall(r"^\.+ (/.*)$", told, re.MULTILINE):
+        asked = _ASKED_FOR.findall(Path(header).read_text(errors="replace"))
+        names.update(asked, (os.path.join(os.path.dirname(header), name) for name in asked))
     looked_for = {os.path.normpath(os.path.join(root, name)) for root in searched for name in names}
     return Outcome(complaint, {*read, *looked_for, *trial.library_files}, searched)
 
@@ -63,6 +68,6 @@ def _run(machine: Machine, commands: list[list[str]], folder: str) -> tuple[bool
     for command in commands:
         answer = machine.run(command, folder=folder)
         printed += answer.stdout + answer.stderr
-        if not answer.ok:
+        if not answer.ok or re.search(r"unrecognized command.line option", answer.stderr):
             return False, printed
     return True, printed

@@ -26,5 +26,5 @@ def find_requested(scope: Scope, request: PackageRequest) -> Package | Missing:
         wanted = scope.text(request.version)
         if not in_range(package.version, wanted):
             problem = f"is version {package.version or 'unknown'}, not {wanted.value}"
-            return Missing("install a version in that range", problem)
+            return Missing("the first one found is used, so put one in that range first on the search path", problem)
     return package

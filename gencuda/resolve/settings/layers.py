@@ -144,7 +144,11 @@ def _package_layers(scope: Scope, request: PackageRequest) -> list[Layer]:
     if isinstance(package, Missing):
         problem = f"package '{name.value}' {package.problem}"
         if not scope.boolean(request.optional):
-            raise ToolError(problem, name.position, f"{package.hint}; or make it optional: true")
+            raise ToolError(
+                problem,
+                name.position,
+                package.hint + ("" if package.hint.endswith("?") else "; or make it optional: true"),
+            )
         scope.report(Notice("note", f"optional {problem}", hint="" if package.is_absent else package.hint))
         return []
 

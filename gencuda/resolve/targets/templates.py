@@ -68,12 +68,19 @@ class _Filler:
 
         return _PLACEHOLDER.sub(insert, text)
 
+    def _warn_of_other_case(self, name: str, position: Position) -> None:
+        known = (*self._scope.options, *self._scope.here.check_names())
+        if other := next((other for other in known if other.lower() == name.lower()), None):
+            self._scope.warn(f"'{name}' has no value, so it is false", position, f"add {name}: $({other}) to `values`")
+
     def line(self, line: str, number: int) -> str:
         if not (found := _SWITCH.search(line)):
             return self._filled(line, number, 0)
         indent, as_number, space, _, rest, ending = found.groups()
         name = self._filled(found[4], number, found.start(4))
-        is_set = not _FALSE.fullmatch(self._value(name) or "")
+        if (meaning := self._value(name)) is None:
+            self._warn_of_other_case(name, Position(self._document, number, found.start(4) + 1))
+        is_set = not _FALSE.fullmatch(meaning or "")
         if not is_set and not as_number:
             self.asked.update(first or second for first, second in _PLACEHOLDER.findall(rest))
             return f"/* #undef {name} */{ending}"

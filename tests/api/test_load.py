@@ -1,0 +1,133 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+import gencuda
+from tests import tools
+from tests.backend.environments import extension
+
+OPERATOR = """
+#include <torch/csrc/stable/library.h>
+static int64_t number() { return NUMBER; }
+STABLE_TORCH_LIBRARY(loaded, m) { m.def("number() -> int"); }
+STABLE_TORCH_LIBRARY_IMPL(loaded, CompositeExplicitAutograd, m) { m.impl("number", TORCH_BOX(&number)); }
+"""
+
+
+def start(project, code):
+    environment = os.environ | {"PYTHONPATH": str(tools.REPOSITORY)}
+    command = [sys.executable, "-c", f"import gencuda\n{code}"]
+    return subprocess.Popen(command, cwd=project.root, env=environment, text=True, stdout=-1, stderr=subprocess.STDOUT)
+
+
+def printed(project, code):
+    process = start(project, code)
+    said = process.communicate()[0]
+    assert process.returncode == 0, said
+    return said
+
+
+def test_an_edit_gives_the_new_code_in_the_same_process(project):
+    project.write({"a.c": extension("edited", "VALUE + extra()", '#include "value.h"\nint extra(void);')})
+
+    def load(extra):
+        return gencuda.load("edited", [project / "a.c"], {"b.c": f"int extra(void) {{ return {extra}; }}"})
+
+    project.write({"value.h": "#define VALUE 1"})
+    first = load(10)
+    assert first.value() == 11 and load(10) is first
+    project.write({"value.h": "#define VALUE nonsense"})
+    with pytest.raises(gencuda.BuildError, match="nonsense"):
+        load(10)
+    project.write({"value.h": "#define VALUE 2"})
+    assert (load(10).value(), load(20).value(), first.value()) == (12, 22, 11)
+    project.write({"value.h": "#define VALUE 1"})
+    assert load(10).value() == 11
+
+
+def test_ranks_compile_once_after_a_kill_and_a_warm_load_configures_nothing(project):
+    compiler = project.script(
+        "tools/gcc", f'case "$*" in *" -c "*a.c*) echo >>"{project / "runs"}"; sleep $PAUSE;; esac\nexec gcc "$@"'
+    )
+    project.write({"a.c": extension("shared", 5)})
+    load = f"print(gencuda.load('shared', 'a.c', toolchain={{'c': {compiler!r}, 'cxx': 'g++'}}).value())"
+    killed = start(project, f"import os; os.environ['PAUSE'] = '60'\n{load}")
+    while not (project / "runs").exists():
+        assert killed.poll() is None, killed.stdout.read()
+        time.sleep(0.05)
+    killed.send_signal(signal.SIGKILL)
+    killed.wait()
+    ranks = [start(project, f"import os; os.environ['PAUSE'] = '0'\n{load}") for _ in range(3)]
+    assert [rank.communicate()[0] for rank in ranks] == ["5\n"] * 3
+    assert (project / "runs").read_text() == "\n\n"
+    assert printed(project, f"{load}\nimport sys; print('yaml' in sys.modules)") == "5\nFalse\n"
+
+
+def test_operators_are_replaced_rather_than_registered_twice(project):
+    tools.python_package("torch")
+    code = f"""
+import torch
+for number in (1, 2, 1):
+    code = {{"a.cpp": {OPERATOR!r}.replace("NUMBER", str(number))}}
+    gencuda.load("operators", code=code, packages=[{{"name": "torch", "stable": "2.10"}}])
+    held = globals().get("held", torch.ops.loaded.number)
+    print(torch.ops.loaded.number(), held())
+"""
+    assert printed(project, code) == "1 1\n2 2\n1 1\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ({"name": "a.b"}, "argument 'name' takes"),
+        ({"code": {"../a.c": ""}}, "argument 'code' takes"),
+        ({"type": "cubin"}, "argument 'type'"),
+        ({"sources": "absent.cu"}, "argument 'sources': source"),
+        ({"code": {"a.c": ""}, "defnes": "A"}, "did you mean 'defines'"),
+    ],
+)
+def test_refusals(arguments, said):
+    with pytest.raises(gencuda.Error, match=said):
+        gencuda.load(**{"name": "a"} | arguments)
+
+
+@pytest.mark.gpu
+def test_a_kernel_runs_on_torchs_stream_before_and_after_an_edit(project):
+    project.write(
+        {
+            "binding.cpp": """
+                #include <ATen/core/Tensor.h>
+                #include <c10/cuda/CUDAStream.h>
+                #include <torch/library.h>
+                void scale(float*, int, cudaStream_t);
+                TORCH_LIBRARY(scaling, m) {
+                  m.def("scale_", [](at::Tensor x) {
+                    scale(x.data_ptr<float>(), x.numel(), c10::cuda::getCurrentCUDAStream());
+                  });
+                }
+                """,
+            "k.in": """
+                __global__ void k(float* x) { x[threadIdx.x] *= FACTOR; }
+                void scale(float* x, int count, cudaStream_t stream) { k<<<1, count, 0, stream>>>(x); }
+                """,
+        }
+    )
+    code = """
+import torch
+for factor in (2, 5):
+    kernel = open("k.in").read().replace("FACTOR", str(factor))
+    gencuda.load("scaling", ["binding.cpp"], {"k.cu": kernel}, packages=["torch"])
+    x = torch.zeros(64, device="cuda")
+    torch.ops.scaling.scale_(x.fill_(0))
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(200_000_000)
+        torch.ops.scaling.scale_(x.fill_(3))
+    torch.cuda.synchronize()
+    print(x.unique().tolist())
+"""
+    assert printed(project, code).endswith("[6.0]\n[15.0]\n")

@@ -6,6 +6,7 @@ import sysconfig
 from collections.abc import Iterator
 
 from gencuda.backend.compiler import with_lasting_nvcc
+from gencuda.backend.distribution import Distribution, version_of_sdist
 from gencuda.backend.settings import Settings
 from gencuda.builddir.claim import claimed
 from gencuda.builddir.summary import summary_of
@@ -25,10 +26,14 @@ _OWN_ABI = sysconfig.get_config_var("SOABI").split("-")[1]
 
 
 @contextlib.contextmanager
-def configured(settings: Settings, purpose: str) -> Iterator[tuple[Layout, Request, Project]]:
+def configured(
+    distribution: Distribution, settings: Settings, purpose: str
+) -> Iterator[tuple[Layout, Request, Project]]:
     """In a folder that stays, so that the next build has little to do."""
     layout = Layout.of(".", settings.build_dir or f"build/{purpose}-cp{_OWN_ABI}")
     request = with_lasting_nvcc(settings.request)
+    if distribution.metadata.dynamic:
+        request = request._replace(version=version_of_sdist())
     with claimed(layout, report):
         project = configure_claimed(layout, request, None, report)
         print(*summary_lines(project), sep="\n", flush=True)

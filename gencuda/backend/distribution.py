@@ -89,10 +89,13 @@ def read_distribution(request: Request) -> Distribution:
     return Distribution(folder, metadata, requirements, tool.get("packages"), tool.get("exclude", []))
 
 
+def version_of_sdist() -> str | None:
+    """None unless the current folder is an unpacked one."""
+    return email.parser.BytesParser().parsebytes(read("PKG-INFO"))["Version"] if os.path.isfile("PKG-INFO") else None
+
+
 def _version(folder: str, request: Request) -> Version:
-    if os.path.isfile("PKG-INFO"):  # This is an sdist, which has no checkout for a git stamp to come from.
-        text = email.parser.BytesParser().parsebytes(read("PKG-INFO")).get("Version", "")
-    else:
+    if not (text := version_of_sdist()):
         from gencuda.resolve.project import project_version
 
         text = project_version(folder, request, report)

@@ -16,7 +16,7 @@ from gencuda.toolchain.ninja_program import find_ninja
 
 def build_editable(folder: str, settings: Settings) -> str:
     distribution = read_distribution(settings.request)
-    with configured(settings, "editable") as (layout, request, project):
+    with configured(distribution, settings, "editable") as (layout, request, project):
         remove(record := layout.state("editable-1"))
         make(layout, project, goals_of(summary_of(project)), settings)
 

@@ -17,7 +17,7 @@ def build_wheel(folder: str, settings: Settings) -> str:
     distribution = read_distribution(settings.request)
     libraries = f"{distribution.name}.libs"
     settings = settings._replace(request=settings.request._replace(wheel=libraries))
-    with configured(settings, "wheel") as (layout, _, project):
+    with configured(distribution, settings, "wheel") as (layout, _, project):
         built = [file for target in project.targets if target.installation for file in target.installation.files]
         if not built:
             raise ManifestError("the manifest builds nothing that a wheel could hold", hint=NOTHING_TO_SHIP)

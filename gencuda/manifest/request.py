@@ -39,6 +39,8 @@ class Request(NamedTuple):
     """The build backend or `load` asks. Its Python environment may be a temporary one."""
     wheel: str | None = None
     """To install into a wheel: the folder there that holds the libraries and programs."""
+    version: str | None = None
+    """Stands for the root manifest's in an sdist, which has no checkout for a git stamp to come from."""
 
     def updated(self, newer: Request) -> Request:
         given: dict[str, Any] = {name: value for name, value in newer._asdict().items() if value}

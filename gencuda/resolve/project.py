@@ -82,7 +82,7 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
         note_missing_speedups(scope, toolkit, targets.values())
     checks.answer_unused(scope.at(folder))
     tree.options.check_all_known()
-    version = scope.text(root.version).value if root.version else ""
+    version = request.version or (scope.text(root.version).value if root.version else "")
     lock = scope.fetches.finish()
     return Project(
         name=root.name.value if root.name and "$(" not in root.name.value else folder_name(scope.root),
@@ -149,7 +149,7 @@ def _first_scope(request: Request, errand: Errand, toolchain: Toolchain, checks:
         passes_check=checks.passes,
         subprojects={},
         fetches=fetches,
-        facts=Facts(machine, fetches, report),
+        facts=Facts(machine, fetches, report, {root: request.version} if request.version else {}),
         find_package=functools.cache(find_package),
         report=report,
         matrix={},

@@ -1,7 +1,7 @@
 """What `$(version)`, `$(git.…)` and `$(fetch.…)` stand for."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from gencuda.errors import ManifestError, Notice, Report, Text, suggest
 from gencuda.fetch.fetches import SHORT_COMMIT, Fetches
@@ -13,7 +13,9 @@ _VERSION_PARTS = ("major", "minor", "patch")
 
 
 class Facts:
-    def __init__(self, machine: Machine, fetches: Fetches, report: Report) -> None:
+    def __init__(self, machine: Machine, fetches: Fetches, report: Report, versions: Mapping[str, str]) -> None:
+        """`versions` replace those of the manifests in these folders."""
+        self._versions = versions
         self._machine, self._fetches, self._report = machine, fetches, report
         self._stamps: dict[tuple[str, str], str | stamps.NoAnswer] = {}
 
@@ -22,7 +24,7 @@ class Facts:
         path, has_default, default = name.value.partition(":-")
         first, _, rest = path.partition(".")
         if first == "version" and rest in ("", *_VERSION_PARTS):
-            answer = _version(name, here, rest, expand)
+            answer = _version(name, here, rest, lambda at, text: self._versions.get(at.folder) or expand(at, text))
         elif first == "git" and rest:
             answer = self._stamp(here.top, here.folder, Text(rest, name.position))
         elif first == "fetch" and rest:

@@ -1,5 +1,6 @@
 """The folders in which `load` builds, and what each says of its last good build."""
 
+import contextlib
 import functools
 import glob
 import json
@@ -52,3 +53,17 @@ def read_built(folder: str) -> Built | None:
 
 def write_built(folder: str, built: Built) -> None:
     write_if_changed(f"{folder}/{_RECORD}", json.dumps(built._asdict()))
+
+
+def read_operators(built: Built) -> set[str] | None:
+    """Those of PyTorch that the library registers; None until some process has imported it."""
+    try:
+        return set(json.loads(read(f"{built.library}.operators")))
+    except (OSError, ValueError):
+        return None
+
+
+def write_operators(built: Built, operators: set[str]) -> None:
+    """In place, since all ranks write the same, and half a list cannot be read."""
+    with contextlib.suppress(OSError), open(f"{built.library}.operators", "w") as file:
+        json.dump(sorted(operators), file)

@@ -9,7 +9,7 @@ from collections import Counter
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from gencuda.api.load_record import Built
+from gencuda.api.load_record import Built, read_operators, write_operators
 from gencuda.errors import BuildError
 
 
@@ -36,7 +36,9 @@ def import_extension(name: str, built: Built) -> ModuleType:
     torch = importlib.import_module("torch") if built.uses_torch else None
     if torch and (earlier := _registrants.pop(name, None)):
         _retire(torch, earlier)
-    before = set(torch._C._dispatch_get_all_op_names()) if torch else set()
+    # Listing all of torch's operators takes longer than the rest of a warm load, so a library's own are remembered.
+    operators = read_operators(built) if torch else set()
+    before = set(torch._C._dispatch_get_all_op_names()) if torch and operators is None else set()
     # Python and pybind11 remember a module by its full name, and call the entry point of its last part.
     full_name = f"_gencuda_reload_{_imports[name]}.{name}" if _imports[name] else name
     _imports[name] += 1
@@ -53,8 +55,10 @@ def import_extension(name: str, built: Built) -> ModuleType:
             os.remove(library)
     if torch:
         known = earlier.operators if earlier else set()
-        if operators := set(torch._C._dispatch_get_all_op_names()) - before | known:
-            _registrants[name] = _Registrant(module, library, operators)
+        if operators is None:
+            write_operators(built, operators := set(torch._C._dispatch_get_all_op_names()) - before | known)
+        if operators or known:
+            _registrants[name] = _Registrant(module, library, operators | known)
     return module
 
 

@@ -9,12 +9,13 @@ import shlex
 import sys
 
 from gencuda.disk.files import read, remove
-from gencuda.steps import tool
 
 ENTRY_OBJECT = "__python/entry.c.o"
 
 
 def link(arguments: list[str]) -> int:
+    from gencuda.steps import tool  # Configure imports this file too, for the name above.
+
     output, _, *command = arguments
     if f"@{output}.rsp" in command:
         command += shlex.split(os.fsdecode(read(f"{output}.rsp")))

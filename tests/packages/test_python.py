@@ -85,6 +85,8 @@ def test_a_cuda_build_of_torch(project, site, monkeypatch):
     project.manifest(EXTENSION + "sources: k.cu\npackages: {name: torch, stable: 2.10, half_operators: true}")
     flags = project.flags("k.cu")
     assert "-DTORCH_TARGET_VERSION=0x020a000000000000" in flags and "-D__CUDA_NO_HALF_OPERATORS__" not in flags
+    (link,) = [" ".join(edge.libs) for edge in project.edges().values() if edge.libs]
+    assert "/libtorch_cuda.so" in link.partition("--no-as-needed")[2].partition("--as-needed")[0]
 
     project.configure()
     project.write({f"{site}/torch/version.py": "__version__ = '2.12.0'\ncuda = '11.8'"})

@@ -85,10 +85,13 @@ def _libraries(toolchain: Toolchain, folder: str, *, is_stable: bool) -> tuple[L
         paths = (f"{folder}/lib/lib{name}.so" for name in names)
         return [library_file(toolchain.machine.watcher, path) for path in paths if os.path.exists(path)]
 
-    always = files("torch_cpu") if is_stable else files("c10", "torch", "torch_cpu", "c10_cuda", "torch_cuda")
+    # A weak reference does not keep a library either, and that is how one source serves torch with and without CUDA.
+    always = (
+        files("torch_cpu", "torch_cuda") if is_stable else files("c10", "torch", "torch_cpu", "c10_cuda", "torch_cuda")
+    )
     return (
         *(Library(arguments=("-Wl,--push-state,--no-as-needed",)), *always),
-        *(Library(arguments=("-Wl,--as-needed",)), *files("torch_cuda" if is_stable else "torch_python")),
+        *(Library(arguments=("-Wl,--as-needed",)), *([] if is_stable else files("torch_python"))),
         Library(arguments=("-Wl,--pop-state",)),
     )
 

@@ -7,8 +7,6 @@ from typing import NamedTuple
 from gencuda.errors import ManifestError, Text, ToolError
 from gencuda.fetch.source import FetchError
 from gencuda.manifest.blocks import Block
-from gencuda.resolve.checks.questions import language_of, trial_for
-from gencuda.resolve.checks.trials import Trial, run_trial
 from gencuda.resolve.evaluate.arches import ArchRequest
 from gencuda.resolve.evaluate.scope import REFERENCE, Scope
 from gencuda.toolchain.machine import SEARCH_VARIABLES
@@ -45,10 +43,13 @@ class Checks:
     def answer_unused(self, scope: Scope) -> None:
         """So that `describe` can show a check before anything depends on it."""
         asked = {name for name, _ in self.results}
-        if asked.isdisjoint(scope.here.manifest.checks):
+        if (checks := scope.here.manifest.checks) and asked.isdisjoint(checks):
             self._answer(scope, _independent(scope, has_arches=bool(self.arches)))
 
     def _answer(self, scope: Scope, checks: Mapping[Text, Block]) -> None:
+        from gencuda.resolve.checks.questions import trial_for
+        from gencuda.resolve.checks.trials import Trial, run_trial
+
         machine, spec = scope.toolchain.machine, scope.toolchain.spec
         environment = list(map(machine.getenv, SEARCH_VARIABLES))
         complaints: dict[Text, str] = {}
@@ -85,6 +86,8 @@ class Checks:
 
 def _independent(scope: Scope, *, has_arches: bool) -> dict[Text, Block]:
     """Those of the manifest's checks that can be answered without fetching or looking for anything else."""
+
+    from gencuda.resolve.checks.questions import language_of
 
     def is_independent(check: Block) -> bool:
         if language_of(scope, check) == "cuda" and not (has_arches or check.arches):

@@ -1,5 +1,6 @@
 """Asks nvcc where its toolkit is and what it supports."""
 
+import contextlib
 import glob
 import os
 import re
@@ -33,6 +34,9 @@ def probe_toolkit(machine: Machine, nvcc: str, compilers: Compilers) -> Toolkit:
         machine.start([nvcc, *arguments])
         for arguments in (["--version"], ["--help"], ["--list-gpu-code"], _dry_run_arguments(compiler))
     ]
+    if compilers.for_nvcc == compilers.cxx:
+        with contextlib.suppress(ToolError):  # Asked while nvcc answers. Whoever needs it reports a failure.
+            _ = compilers.description
     banner, manual, codes, dry_run = (probe.answer() for probe in probes)
     version = _version(banner.stdout)
     if not version:

@@ -22,6 +22,7 @@ from gencuda.ninja.deps import headers_read
 from gencuda.ninja.dry_run import is_up_to_date
 from gencuda.ninja.run import run_ninja
 from gencuda.packages.python.environment import site_folders
+from gencuda.packages.python.torch import EXTENSION_MACRO
 from gencuda.resolve.resolved import Project
 from gencuda.toolchain.ninja_program import find_ninja
 
@@ -44,13 +45,13 @@ def build(
             project = configure_claimed(layout, request, None, notices.append)
             for notice in notices:
                 if not pass_on(str(notice), manifest, files[NAMES[0]]):
-                    warnings.warn(str(notice), stacklevel=3)
-            make(layout, [], summary_of(project).jobs(None))
+                    warnings.warn(str(notice), stacklevel=4)
+            build_quietly(layout, [], summary_of(project).jobs(None))
             write_built(folder, built := _record(layout, project))
         return built
 
 
-def make(layout: Layout, goals: list[str], jobs: int | None) -> None:
+def build_quietly(layout: Layout, goals: list[str], jobs: int | None) -> None:
     with tempfile.TemporaryFile() as log:
         if run_ninja(layout, ["--quiet", *goals], jobs, log):
             log.seek(0)
@@ -67,7 +68,9 @@ def _record(layout: Layout, project: Project) -> Built:
     others = ["/usr/include", "/usr/lib", f"{sys.base_prefix}/include", layout.source, *site_folders()]
     others += project.toolkit.include_roots if project.toolkit else ()
     inputs = {path for paths in headers_read(layout).values() for path in paths if not path.startswith(layout.source)}
-    inputs.update(copy.source for copy in target.data)
+    # A new header in one of these folders may hide another.
+    roots = (root.value for source in target.sources for root in source.settings.include_roots)
+    inputs.update([*roots, *map(os.path.dirname, inputs), *(copy.source for copy in target.data)])
     own = (path for path in inputs if not any(is_within(path, other) for other in others))
     files = {path: signature(path, with_change_time=True) for path in own}
     if not is_up_to_date(ninja := find_ninja(), layout.work, []):  # A file may have changed during the build.
@@ -76,5 +79,5 @@ def _record(layout: Layout, project: Project) -> Built:
     record = read_record(layout.work)
     assert record
     environment = {name: value for name, value in record.observations.environment.items() if name != "PATH"}
-    uses_torch = any(layer.package and layer.package.module_macro for layer in target.layers)
+    uses_torch = any(layer.package and layer.package.module_macro == EXTENSION_MACRO for layer in target.layers)
     return Built(library, ninja, files, environment, uses_torch)

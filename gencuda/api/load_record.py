@@ -20,7 +20,10 @@ class Built(NamedTuple):
     """A copy of the extension, named by its bytes, which no later build touches."""
     ninja: str
     files: dict[str, str]
-    """The signatures of those that a user may be editing. Ninja knows all the others."""
+    """The signatures of the files and folders that a user may be editing. Ninja knows all the others.
+
+    A signature that no file can have marks a build during which something changed.
+    """
     environment: dict[str, str | None]
     uses_torch: bool
 

@@ -1,10 +1,14 @@
 """Imports an extension for `load`, even if an earlier version of it is in this process."""
 
+import faulthandler
 import importlib.machinery
 import importlib.util
 import os
+import resource
 import shutil
+import signal
 import tempfile
+import warnings
 from collections import Counter
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -21,6 +25,7 @@ class _Registrant(NamedTuple):
     operators: set[str]
 
 
+_PATIENCE_SECONDS = 10
 _imports: Counter[str] = Counter()
 _opened: set[str] = set()
 _registrants: dict[str, _Registrant] = {}
@@ -42,6 +47,8 @@ def import_extension(name: str, built: Built) -> ModuleType:
     # Python and pybind11 remember a module by its full name, and call the entry point of its last part.
     full_name = f"_gencuda_reload_{_imports[name]}.{name}" if _imports[name] else name
     _imports[name] += 1
+    if torch and _registrants and operators != set():
+        _check_fits_beside_the_others(name, built.library)
     library = _unopened(built.library)
     loader = importlib.machinery.ExtensionFileLoader(full_name, library)
     spec = importlib.machinery.ModuleSpec(full_name, loader, origin=library)
@@ -60,6 +67,29 @@ def import_extension(name: str, built: Built) -> ModuleType:
         if operators or known:
             _registrants[name] = _Registrant(module, library, operators | known)
     return module
+
+
+def _check_fits_beside_the_others(name: str, library: str) -> None:
+    """PyTorch ends a process that registers an operator or a namespace twice, so a copy of this one tries first."""
+    import ctypes
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # Of threads, whose locks the alarm below sees to.
+        child = os.fork()
+    if not child:
+        try:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(_PATIENCE_SECONDS)
+            faulthandler.disable()
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+            ctypes.PyDLL(library)
+        finally:
+            os._exit(0)
+    if -os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) in (signal.SIGABRT, signal.SIGSEGV):
+        others = " or ".join(f"'{other}'" for other in _registrants)
+        message = f"importing '{name}' would end this process: it seems to register the same operators as {others}"
+        raise BuildError(message, hint="load it under that name to replace them, or give it another namespace")
 
 
 def _unopened(library: str) -> str:

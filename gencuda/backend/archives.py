@@ -31,7 +31,7 @@ def _archive_time() -> int:
 
 
 def _contents(file: str | bytes) -> tuple[bytes, int]:
-    """And its mode."""
+    """Returns the file's bytes and its mode."""
     if isinstance(file, bytes):
         return file, 0o755 if file.startswith(b"#!") else 0o644
     return read(file), 0o755 if os.stat(file).st_mode & 0o100 else 0o644

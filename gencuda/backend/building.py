@@ -32,8 +32,8 @@ def configured(
     """In a folder that stays, so that the next build has little to do."""
     layout = Layout.of(".", settings.build_dir or f"build/{purpose}-cp{_OWN_ABI}")
     request = with_lasting_nvcc(settings.request)
-    if distribution.metadata.dynamic:
-        request = request._replace(version=version_of_sdist())
+    if distribution.metadata.dynamic:  # The version is the manifest's, which an sdist has already worked out.
+        request = request._replace(version=version_of_sdist(distribution.metadata.name))
     with claimed(layout, report):
         project = configure_claimed(layout, request, None, report)
         print(*summary_lines(project), sep="\n", flush=True)

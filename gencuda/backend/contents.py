@@ -1,9 +1,10 @@
 """Chooses the files of the source tree that go into an sdist or a wheel."""
 
+import glob
 import os
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from gencuda.backend.distribution import Distribution
 from gencuda.disk.layout import is_within
@@ -27,7 +28,17 @@ def _files(distribution: Distribution, top: str) -> list[str]:
         return path in ignored and path != top
 
     files = globs.files_below(top) if os.path.isdir(top) else [top]
-    return [path for path in files if not excluded.matches(path) and not is_ignored(path)]
+    kept = [path for path in files if not excluded.matches(path) and not is_ignored(path)]
+    return kept + [path for path in _included(distribution) if is_within(path, top)]
+
+
+def _included(distribution: Distribution) -> Iterator[str]:
+    for pattern in distribution.include:
+        if not (found := glob.glob(pattern, root_dir=distribution.folder, recursive=True)):
+            raise ManifestError(f"pyproject.toml: tool.gencuda.include names '{pattern}', which matches nothing")
+        for path in (os.path.normpath(os.path.join(distribution.folder, name)) for name in found):
+            below = [f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names]
+            yield from below if os.path.isdir(path) else [path]
 
 
 def _ignored_by_git(root: str) -> set[str]:
@@ -55,9 +66,13 @@ def python_packages(distribution: Distribution, modules: Iterable[str]) -> dict[
         if missing := next((path for path in paths if not os.path.exists(path)), None):
             name = os.path.relpath(missing, root)
             raise ManifestError(f"pyproject.toml: tool.gencuda.packages names '{name}', which does not exist")
+        if outer := next((path for path in paths if path == f"{root}/src"), None):
+            hint = "list each package by itself, as in src/myop"
+            raise ManifestError(f"pyproject.toml: tool.gencuda.packages would install {outer} as `src`", hint=hint)
         return {os.path.basename(path).removesuffix(".py"): path for path in paths}
     packages = {}
-    for name in (distribution.name, *(module.partition(".")[0] for module in modules if "." in module)):
+    as_typed = re.sub(r"[-.]", "_", distribution.metadata.name)
+    for name in (distribution.name, as_typed, *(module.partition(".")[0] for module in modules if "." in module)):
         places = (f"{root}/{below}{name}" for below in ("src/", "python/", ""))
         candidates = (path for place in places for path in (place, f"{place}.py"))
         if name not in modules and (path := next(filter(_holds_python, candidates), None)):

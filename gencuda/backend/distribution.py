@@ -2,6 +2,7 @@
 
 import email.parser
 import os
+import re
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -25,7 +26,8 @@ except ImportError as missing:
         hint="for a build without isolation: pip install pyproject-metadata (and tomli, on Python 3.10)",
     ) from None
 
-_TOOL_KEYS = ("packages", "exclude")
+_TOOL_KEYS = ("packages", "exclude", "include")
+_ENTRY_POINT = re.compile(r"[\w.]+ *: *[\w.]+ *(\[.*\])?")
 
 
 class Distribution(NamedTuple):
@@ -35,6 +37,7 @@ class Distribution(NamedTuple):
     packages: list[str] | None
     """Folders and files of Python code; None unless they are listed."""
     exclude: list[str]
+    include: list[str]
 
     @property
     def name(self) -> str:
@@ -76,26 +79,43 @@ def read_distribution(request: Request) -> Distribution:
     if other := next((key for key in metadata.dynamic if key != "version"), None):
         raise _wrong(f"project.dynamic lists '{other}'", "only the version can come from the manifest")
     if metadata.dynamic:
-        metadata.version = _version(folder, request)
+        metadata.version = _version(metadata.name, folder, request)
+    _check_what_an_installer_would(metadata)
     tool = table.get("tool", {}).get("gencuda", {})
     if not isinstance(tool, dict):
         raise _wrong("tool.gencuda must be a table")
     for key, value in tool.items():
         if key not in _TOOL_KEYS:
             raise _wrong(f"unknown key 'tool.gencuda.{key}'", suggest(key, _TOOL_KEYS))
-        if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
-            raise _wrong(f"tool.gencuda.{key} takes a list of paths")
+        if not isinstance(value, list) or not all(isinstance(item, str) and item.strip("./ ") for item in value):
+            raise _wrong(f"tool.gencuda.{key} takes a list of paths below the project's folder")
     requirements = table.get("build-system", {}).get("requires", [])
-    return Distribution(folder, metadata, requirements, tool.get("packages"), tool.get("exclude", []))
+    patterns = (tool.get(key, []) for key in ("exclude", "include"))
+    return Distribution(folder, metadata, requirements, tool.get("packages"), *patterns)
 
 
-def version_of_sdist() -> str | None:
-    """None unless the current folder is an unpacked one."""
-    return email.parser.BytesParser().parsebytes(read("PKG-INFO"))["Version"] if os.path.isfile("PKG-INFO") else None
+def _check_what_an_installer_would(metadata: StandardMetadata) -> None:
+    for key, scripts in (("scripts", metadata.scripts), ("gui-scripts", metadata.gui_scripts)):
+        for name, function in scripts.items():
+            if not _ENTRY_POINT.fullmatch(function):
+                raise _wrong(f"project.{key}.{name} is '{function}'", "write it as module:function")
+    if isinstance(metadata.license, str):
+        from packaging.licenses import canonicalize_license_expression
+
+        try:
+            canonicalize_license_expression(metadata.license)
+        except ValueError:
+            raise _wrong(f"project.license is '{metadata.license}'", "use an SPDX expression, such as MIT") from None
 
 
-def _version(folder: str, request: Request) -> Version:
-    if not (text := version_of_sdist()):
+def version_of_sdist(name: str) -> str | None:
+    """None unless the current folder is an unpacked sdist of this project."""
+    fields = email.parser.BytesParser().parsebytes(read("PKG-INFO") if os.path.isfile("PKG-INFO") else b"")
+    return fields["Version"] if fields["Name"] == name else None
+
+
+def _version(name: str, folder: str, request: Request) -> Version:
+    if not (text := version_of_sdist(name)):
         from gencuda.resolve.project import project_version
 
         text = project_version(folder, request, report)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 class Finder:
     def __init__(self, install: "dict[str, Any]") -> None:
+        """`editable.py` makes `install`."""
         self._install = install
         self._tops = {name.partition(".")[0] for name in (*install["packages"], *install["modules"])}
         self._extensions: dict[str, str] | None = None
@@ -55,7 +56,7 @@ class Finder:
         # A generator of this very build may import the package.
         if os.environ.get("GENCUDA_CLAIMED") != build:
             dry_run = __import__(f"{__name__}.dry_run", fromlist=["is_up_to_date"])
-            if not record or not dry_run.is_up_to_date(record["ninja"], build, record["goals"]):
+            if not record or _has_changes(record) or not dry_run.is_up_to_date(record["ninja"], build, record["goals"]):
                 self._rebuild()
                 record = self._record()
         return dict(record.get("extensions", {}))
@@ -82,6 +83,13 @@ class Finder:
         if done.returncode:
             said = done.stdout.decode(errors="replace").rstrip()
             raise ImportError(f"cannot rebuild {self._install['source']}\n{said}")
+
+
+def _has_changes(record: "dict[str, Any]") -> bool:
+    try:
+        return any(os.stat(path).st_ctime_ns != seen for path, seen in record["change times"].items())
+    except OSError:
+        return True
 
 
 _REBUILD = """

@@ -6,7 +6,7 @@ from gencuda.backend.reporting import reporting
 from gencuda.backend.settings import Given, read_settings
 from gencuda.disk.files import write_if_changed
 
-_METADATA_READERS = ["pyproject-metadata>=0.9", "tomli>=1.1; python_version < '3.11'"]
+_METADATA_READERS = ["pyproject-metadata>=0.9", "packaging>=24.2", "tomli>=1.1; python_version < '3.11'"]
 
 
 def get_requires_for_build_sdist(config_settings: Given = None) -> list[str]:

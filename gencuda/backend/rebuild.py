@@ -4,7 +4,7 @@ import marshal
 import os
 import sys
 
-from gencuda.api.load_build import make
+from gencuda.api.load_build import build_quietly
 from gencuda.backend.reporting import reporting
 from gencuda.builddir.claim import claimed
 from gencuda.builddir.configuration import read_record
@@ -13,8 +13,9 @@ from gencuda.cli.output import report
 from gencuda.commands.configure import configure_claimed
 from gencuda.commands.refresh import bring_up_to_date
 from gencuda.disk.files import write_if_changed
-from gencuda.disk.layout import Layout
+from gencuda.disk.layout import Layout, is_within
 from gencuda.manifest.request import Request
+from gencuda.ninja.deps import headers_read
 from gencuda.toolchain.ninja_program import find_ninja
 
 
@@ -37,7 +38,16 @@ def main() -> None:
         else:
             configure_claimed(layout, Request(**install["request"]), None, report)
         summary = read_summary(layout)
-        make(layout, goals := goals_of(summary), summary.jobs(install["jobs"]))
+        build_quietly(layout, goals := goals_of(summary), summary.jobs(install["jobs"]))
         extensions = {target.module: target.artifacts[0] for target in summary.targets if target.module}
-        built = {"prefix": sys.prefix, "ninja": find_ninja(), "goals": goals, "extensions": extensions}
+        built: dict[str, object] = {
+            "prefix": sys.prefix,
+            "ninja": find_ninja(),
+            "goals": goals,
+            "extensions": extensions,
+        }
+        # Ninja misses a file that is overwritten in place by an older one.
+        read = {path for paths in headers_read(layout).values() for path in paths}
+        own = (path for path in read if is_within(path, layout.source) and not layout.is_built(path))
+        built["change times"] = {path: os.stat(path).st_ctime_ns for path in own if os.path.exists(path)}
         write_if_changed(install["record"], marshal.dumps(built))

@@ -44,7 +44,7 @@ def _from_pkg_config(toolchain: Toolchain, query: Query) -> Package | Missing | 
 
 
 def _from_python(toolchain: Toolchain, query: Query) -> Package | Missing | None:
-    from gencuda.packages.python.bindings import find
+    from gencuda.packages.python.find import find
 
     return find(toolchain, query)
 

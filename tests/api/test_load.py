@@ -76,8 +76,23 @@ for number in (1, 2, 1):
     gencuda.load("operators", code=code, packages=[{{"name": "torch", "stable": "2.10"}}])
     held = globals().get("held", torch.ops.loaded.number)
     print(torch.ops.loaded.number(), held())
+try:
+    gencuda.load("renamed", code=code, packages=[{{"name": "torch", "stable": "2.10"}}])
+except gencuda.BuildError as error:
+    print("same operators as 'operators'" in str(error), held())
 """
-    assert printed(project, code) == "1 1\n2 2\n1 1\n"
+    assert printed(project, code) == "1 1\n2 2\n1 1\nTrue 1\n"
+
+
+def test_a_new_header_that_hides_another_is_noticed_in_the_same_process(project):
+    project.write({"src/a.c": extension("hidden", "VALUE", '#include "value.h"'), "last/value.h": "#define VALUE 1"})
+
+    def load():
+        return gencuda.load("hidden", project / "src/a.c", include_roots=[project / "last"]).value()
+
+    assert load() == 1
+    project.write({"src/value.h": "#define VALUE 2"})
+    assert load() == 2
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 
@@ -28,7 +29,10 @@ def test_an_import_rebuilds_in_an_environment_without_gencuda(project, tmp_path)
     (log,) = project.root.glob("build/editable-*/.ninja_log")
     assert log.read_text().count("b.c.o") == 1
 
-    project.write({"b.c": "int other(void) { return nonsense; }"})
+    os.utime(project.write({"value.h": "#define VALUE 7"}) / "value.h", (1e9, 1e9))
+    assert environment.run(VALUE) == "7"
+
+    project.write({"value.h": "int other(void);\n#define VALUE other()", "b.c": "int other(void) { return nonsense; }"})
     said = project.run(environment.python, "-I", "-c", VALUE, status=1).err
     assert "ImportError: cannot rebuild" in said and "nonsense" in said
 

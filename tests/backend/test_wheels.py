@@ -90,6 +90,13 @@ def test_frontends_pass_settings_and_the_bytes_are_the_same(project, tmp_path, f
     assert (tmp_path / direct.name).read_bytes() == direct.read_bytes() != built(project).read_bytes()
 
 
+def test_a_package_keeps_its_capitals_and_takes_included_files(project):
+    project.write(SMALL | {"src/My_Op/__init__.py": "", "src/My_Op/.data/table": "", "PKG-INFO": "Name: x\nVersion: 9"})
+    project.write({"pyproject.toml": PYPROJECT + "[tool.gencuda]\n    include = ['src/My_Op/.data']"})
+    with zipfile.ZipFile(built(project)) as wheel:
+        assert {"My_Op/__init__.py", "My_Op/.data/table", "my_op-1.2.dist-info/WHEEL"} <= set(wheel.namelist())
+
+
 def test_a_wheel_is_for_every_major_gpu_and_says_so(project):
     project.write(SMALL | {"k.cu": "__global__ void k() {}"})
     project.manifest("version: 1\ntype: python_extension\nmodule: k\nsources: k.cu\nabi3: '3.10'\ncudart: shared")
@@ -126,6 +133,9 @@ def test_the_compilers_wheels_are_asked_for_only_without_a_toolkit(project, monk
         ({"pyproject.toml": PYPROJECT + "["}, {}, "pyproject.toml: "),
         ({"pyproject.toml": PYPROJECT + "[tool.gencuda]\npackage = []"}, {}, "did you mean 'packages'?"),
         ({"pyproject.toml": PYPROJECT + "[tool.gencuda]\npackages = ['x']"}, {}, "tool.gencuda.packages names 'x'"),
+        ({"pyproject.toml": PYPROJECT + "scripts = {a = 'no colon'}"}, {}, "project.scripts.a is 'no colon'"),
+        ({"pyproject.toml": PYPROJECT + "license = 'free to all'"}, {}, "project.license is"),
+        ({"pyproject.toml": PYPROJECT + "[tool.gencuda]\nexclude = ['']"}, {}, "tool.gencuda.exclude takes"),
         ({"gencuda.yaml": "sources: a.c"}, {}, "lists 'version', but the manifest has none"),
         ({"gencuda.yaml": "version: one\nsources: a.c"}, {}, "version, 'one', is not"),
         ({"gencuda.yaml": "version: 1\nsources: a.c"}, {}, "nothing that a wheel could hold"),

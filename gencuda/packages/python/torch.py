@@ -14,6 +14,7 @@ _NO_HALF_OPERATORS = (
     *("__CUDA_NO_HALF_OPERATORS__", "__CUDA_NO_HALF_CONVERSIONS__"),
     *("__CUDA_NO_HALF2_OPERATORS__", "__CUDA_NO_BFLOAT16_CONVERSIONS__"),
 )
+EXTENSION_MACRO = "TORCH_EXTENSION_NAME"
 _FIRST_STABLE = (2, 9)
 _SLOW_HEADERS = ("torch/extension.h", "torch/torch.h", "torch/all.h", "torch/python.h")
 _INSTEAD = (
@@ -73,7 +74,7 @@ def describe_torch(toolchain: Toolchain, folder: str, query: Query) -> Package |
         by_language=(ForLanguage("cuda", defines=half, flags=("--expt-relaxed-constexpr",)),),
         least_std=standard[1].decode() if standard else "17",
         needs_shared_cudart=bool(cuda),
-        module_macro="TORCH_EXTENSION_NAME",
+        module_macro=EXTENSION_MACRO,
         cuda_terms=CudaTerms(_objection(toolchain, version, cuda, query), _SLOW_HEADERS, _INSTEAD),
     )
 

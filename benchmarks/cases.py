@@ -6,8 +6,8 @@ import subprocess
 from benchmarks.measure import measure
 from benchmarks.workloads import HEADER
 
-BUILD_CASES = ("edits", "checkout", "branch", "settings")
-"""What `--cases` chooses from. A clean build always comes first."""
+BUILD_CASES = ("comment", "edits", "checkout", "branch", "settings")
+"""What `--cases` chooses from. A clean build always comes first, and `comment` is the first of the edits."""
 
 
 def build_cases(contender, workload, scratch, arguments):
@@ -26,7 +26,7 @@ def build_cases(contender, workload, scratch, arguments):
     configure()
     yield {"Clean build, empty cache": build()}
     edited = {}
-    for case, name, old, new in workload.edits if "edits" in arguments.cases else ():
+    for case, name, old, new in workload.edits[: None if "edits" in arguments.cases else "comment" in arguments.cases]:
         if name == HEADER and not contender.takes_every_case and workload.count > 4 * arguments.jobs:
             continue
         text = (root / name).read_text()

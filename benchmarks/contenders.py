@@ -123,6 +123,16 @@ class CMakeSccache(CMake):
             subprocess.run(["sccache", "--stop-server"], **options)
 
 
+class CMakeLauncher(CMake):
+    is_peer = configures = False
+    programs = ("cmake", "gencuda-launcher")
+
+    @contextlib.contextmanager
+    def running(self, scratch):
+        self.environment = {"GENCUDA_CACHE": str(scratch / "cache")}
+        yield
+
+
 class Meson(Contender):
     programs = ("meson",)
 
@@ -163,5 +173,6 @@ def contenders(jobs, earlier=None):
         "threads": CMakeThreads("--threads", f"-DCMAKE_CUDA_FLAGS=--threads={jobs}"),
         "ccache": CMakeCcache("ccache", "-DCMAKE_CUDA_COMPILER_LAUNCHER=ccache"),
         "sccache": CMakeSccache("sccache", "-DCMAKE_CUDA_COMPILER_LAUNCHER=sccache"),
+        "launcher": CMakeLauncher("gencuda-launcher", "-DCMAKE_CUDA_COMPILER_LAUNCHER=gencuda-launcher"),
         "meson": Meson("Meson"),
     }

@@ -27,4 +27,8 @@ def cache(arguments: Namespace) -> int:
     for kind in (COMPILES, STAGES):
         local, remote, missed = facts[kind].values()
         print(f"{kind.title():<10}{local + remote} found ({remote} on a server), {missed} not found")
+    if passed_on := facts["passed_on"]:
+        print(f"Launcher  {sum(passed_on.values())} passed on to the compiler")
+        for reason, count in sorted(passed_on.items(), key=lambda pair: -pair[1]):
+            print(f"{count:>8}  {reason}")
     return 0

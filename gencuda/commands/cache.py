@@ -11,6 +11,7 @@ from gencuda.cache.results import COMPILES, HITS, MISSES, SERVER_HITS, STAGES
 from gencuda.cache.settings import AUTO, LOADS_FOLDER, LOCATION_VARIABLE, Settings, checked_location
 from gencuda.commands.refresh import find_layout
 from gencuda.errors import UsageError
+from gencuda.launcher.reasons import PASSED_ON
 
 
 def find_cache(given: str | None, build_dir: str | None) -> Settings:
@@ -42,6 +43,9 @@ def statistics(settings: Settings) -> dict[str, Any]:
         "bytes": sum(size for _, size, _ in entries),
         "most_bytes": settings.most_bytes,
         **lookups,
+        "passed_on": {
+            name.removeprefix(PASSED_ON): count for name, count in totals.items() if name.startswith(PASSED_ON)
+        },
     }
 
 

@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import signal
-import stat
 import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -64,13 +63,9 @@ def _job_slots() -> Iterator[tuple[list[str], list[int], int]]:
 
     Steps take the slots, since Ninja before 1.13 knows no jobserver, and no Ninja knows that of make before 4.4.
     """
-    flags = os.environ.get("CARGO_MAKEFLAGS") or os.environ.get("MAKEFLAGS", "")
-    found = re.findall(r"--jobserver-(?:auth|fds)=(?:fifo:(\S+)|([0-9]+),([0-9]+))", flags)
-    fifo, *given = found[-1] if found else ("", "", "")
-    shared = [int(number) for number in given if number]
-    paths = [f"/proc/self/fd/{number}" for number in shared] or [fifo]
-    # make names its descriptors even to a recipe for which it has closed them.
-    if not all(os.access(path, os.R_OK | os.W_OK) and stat.S_ISFIFO(os.stat(path).st_mode) for path in paths):
+    flags, paths = job_slots.make_flags(), job_slots.jobserver()
+    shared = [int(os.path.basename(path)) for path in paths if paths[1:]]
+    if not paths:
         yield [], [], 1 if "-j1" in flags.split() else 0
         return
     own = os.pipe()  # Holds the one slot that this process was started with.

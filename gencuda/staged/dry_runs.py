@@ -3,7 +3,6 @@
 import json
 import marshal
 import os
-import re
 
 from gencuda.disk.files import digest
 from gencuda.disk.layout import Layout
@@ -11,7 +10,8 @@ from gencuda.errors import Notice, Report
 from gencuda.graph.edges import Edge, Graph
 from gencuda.resolve.resolved import Source
 from gencuda.staged.jobs import StoredPlan
-from gencuda.staged.plan import PROBE_OBJECT, PROBE_SOURCE, NotUnderstoodError, Plan, parse_plan
+from gencuda.staged.limits import check_flags, check_named_files
+from gencuda.staged.plan import PROBE_OBJECT, PROBE_SOURCE, NotUnderstoodError, parse_plan
 from gencuda.staged.stages.commands import OBJECT, SOURCE
 from gencuda.staged.verified import VERIFIED, Verified
 from gencuda.toolchain.commands import Argv, Rule
@@ -21,13 +21,6 @@ from gencuda.toolchain.nvcc.compiler import Nvcc
 from gencuda.toolchain.toolkit import Toolkit
 
 _CACHE = "plans/dry-runs.json"
-# These keep or time intermediates, or read files that no key covers.
-_UNVERIFIED_FLAGS = re.compile(
-    r"--?(keep|save-temps|time|fdevice-time-trace|source-in-ptx|src-in-ptx|options-file|optf|dryrun"
-    r"|jobserver|apply-controls)\b"
-)
-
-_SAID_OF_GCC = re.compile(r"^#\$ cudafe\+\+ (?!.*--(clang|icc|pgc))", re.MULTILINE)
 
 
 def _verified(toolkit: Toolkit, report: Report) -> Verified | None:
@@ -36,21 +29,6 @@ def _verified(toolkit: Toolkit, report: Report) -> Verified | None:
     message = f"the staged pipeline is not verified on CUDA {toolkit.version}, so its sources use plain nvcc"
     report(Notice("note", message, hint=f"it is verified on {', '.join(VERIFIED)}"))
     return None
-
-
-def _check_flags(words: list[str]) -> None:
-    if flag := next(filter(_UNVERIFIED_FLAGS.match, words), None):
-        raise NotUnderstoodError(f"the staged pipeline is not verified with {flag}")
-
-
-def _check_files(plan: Plan, layout: Layout) -> None:
-    """The plain pipeline watches any file that a flag names, and a stage's key covers none."""
-    for stage, (_, *words) in plan.commands.items():
-        if stage.endswith((".cudafe", ".cicc", ".ptxas")):
-            _check_flags(words)
-            for part in (part for word in words if "\0" not in word for part in re.split("[=,]", word)):
-                if part[:1] != "-" and ("." in part or "/" in part) and os.path.isfile(os.path.join(layout.work, part)):
-                    raise NotUnderstoodError(f"a flag for one of nvcc's tools names the file {part}")
 
 
 def plan_compiles(
@@ -89,10 +67,10 @@ def plan_compiles(
     for (command, edge), (_, answer) in zip(commands.items(), answers, strict=True):
         argv = edge.argv()
         try:
-            _check_flags(argv)
+            check_flags(argv)
             host = argv[argv.index("-ccbin") + 1]
-            plan = parse_plan(answer, host, verified[edge.rule], host_is_gcc=_SAID_OF_GCC.search(answer) is not None)
-            _check_files(plan, layout)
+            plan = parse_plan(answer, host, verified[edge.rule])
+            check_named_files(plan, layout.work)
         except NotUnderstoodError as reason:
             if str(reason) not in reasons:
                 reasons.add(str(reason))

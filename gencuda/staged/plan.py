@@ -31,6 +31,7 @@ _CICC_OUTPUTS = {"--gen_c_file_name": "c", "--stub_file_name": "stub.c", "--gen_
 _NOT_SHARED = frozenset({"-g", "-lto", "-olto"})
 """Among cicc's arguments. Debug information names the arch, and LTO's form has no line to rewrite."""
 _RULES_OUT_SPLITTING = re.compile(r"-g$|--?split-compile")
+_SAID_OF_GCC = re.compile(r"^#\$ cudafe\+\+ (?!.*--(clang|icc|pgc))", re.MULTILINE)
 _POSITIONS_IN_HOST_CODE = re.compile(r"-g(?!0$)|-flto|-fsanitize|-fcontracts")
 
 
@@ -99,7 +100,13 @@ def _kind(words: list[str], host_compiler: str) -> str:
     return {"cudafe++": "cudafe", "cicc": "cicc", "ptxas": "ptxas", "fatbinary": "fatbinary"}.get(program, "")
 
 
-def parse_plan(dry_run: str, host_compiler: str, verified: Verified, *, host_is_gcc: bool = True) -> Plan:
+def host_compiler_in(dry_run: str) -> str:
+    """The program that nvcc preprocesses with."""
+    line = next((line for line in dry_run.split("\n") if " -E " in line and PROBE_SOURCE in line), "")
+    return "".join(_shell_words(line[3:], {})[:1])
+
+
+def parse_plan(dry_run: str, host_compiler: str, verified: Verified) -> Plan:
     environment: dict[str, str] = {}
     by_kind: dict[str, list[list[str]]] = {
         kind: [] for kind in ("text", "cudafe", "cicc", "ptxas", "fatbinary", "object")
@@ -138,7 +145,7 @@ def parse_plan(dry_run: str, host_compiler: str, verified: Verified, *, host_is_
         stub_arch=stub.partition(".")[0],
         splits_ptxas=verified.splits_ptxas and not any(map(_RULES_OUT_SPLITTING.match, assembling)),
         # clang spells a lambda's position into __PRETTY_FUNCTION__.
-        keeps_positions=not host_is_gcc or shareable != arches or _records_positions(commands),
+        keeps_positions=not _SAID_OF_GCC.search(dry_run) or shareable != arches or _records_positions(commands),
         programs=[*dict.fromkeys(words[0] for words in commands.values()), libdevice],
         environment=environment,
     )

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gencuda.toolchain.nvcc.spelling import AMPERE, BLACKWELL
+from gencuda.toolchain.nvcc.families import AMPERE, BLACKWELL
 
 
 class Verified(NamedTuple):

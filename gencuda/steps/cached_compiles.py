@@ -49,11 +49,11 @@ def compiler_identity(cache: Cache, command: list[str], search: SearchPath, prog
 class CachedCompiles:
     """`command_key` covers all but the files that the compile reads."""
 
-    def __init__(self, cache: Cache, command_key: str, source: str, output: str) -> None:
+    def __init__(self, cache: Cache, command_key: str, source: str, outputs: list[str]) -> None:
         self._cache = cache
         self._command_key = command_key
         self._source = source
-        self._output = output
+        self._outputs = outputs
 
     def _contents(self, observer: Observer, path: str) -> str:
         """As a receipt has it, but never by the file's time."""
@@ -64,7 +64,7 @@ class CachedCompiles:
         return digest("candidates", self._command_key, self._contents(observer, self._source))
 
     def restore(self, observer: Observer) -> tuple[Inputs, Result, str] | None:
-        """Writes the output. Returns what it was built from, what was printed, and the key that it was found under."""
+        """Writes the outputs. Returns their inputs, what was printed, and the key that they were found under."""
         key = self._list_key(observer)
         known = _candidates(self._cache.get_local(key))
         found = self._restore_any(observer, key, known)
@@ -83,7 +83,7 @@ class CachedCompiles:
     def _restore_any(self, observer: Observer, key: str, candidates: list[str]) -> tuple[str, Inputs, Result] | None:
         for candidate in candidates:
             inputs = self._inputs_if_holding(observer, candidate)
-            if inputs and (result := self._cache.restore(digest(key, candidate), [self._output])):
+            if inputs and (result := self._cache.restore(digest(key, candidate), self._outputs)):
                 return candidate, inputs, result
         return None
 
@@ -116,7 +116,7 @@ class CachedCompiles:
         candidate, key = "\0".join(field for pair in pairs for field in pair), self._list_key(observer)
         if observer.unsteady:
             return
-        self._cache.store(digest(key, candidate), [read(self._output)], result)
+        self._cache.store(digest(key, candidate), list(map(read, self._outputs)), result)
         known = _candidates(self._cache.get_local(key))
         others = _candidates(self._cache.get_remote(key, keep=False)) if self._cache.can_upload else []
         self._cache.put(key, _listed([candidate, *others, *known]))

@@ -7,6 +7,23 @@ VARIABLE = "GENCUDA_JOB_SLOTS"
 """The paths of pipes, one a line, that hold a byte for each free slot."""
 
 
+def jobserver() -> list[str]:
+    """The paths of the pipe of the make, Ninja or Cargo above this process: two for a pipe without a name."""
+    import stat
+
+    flags = make_flags().split()
+    named = [word.partition("=")[2] for word in flags if word.startswith(("--jobserver-auth=", "--jobserver-fds="))]
+    value = named[-1] if named else ""
+    paths = [value[5:]] if value.startswith("fifo:") else [f"/proc/self/fd/{number}" for number in value.split(",")]
+    # make names its descriptors even to a recipe for which it has closed them.
+    are_pipes = all(os.access(path, os.R_OK | os.W_OK) and stat.S_ISFIFO(os.stat(path).st_mode) for path in paths)
+    return paths if are_pipes else []
+
+
+def make_flags() -> str:
+    return os.environ.get("CARGO_MAKEFLAGS") or os.environ.get("MAKEFLAGS", "")
+
+
 class Slot:
     def __init__(self, paths: list[str]) -> None:
         self._taken = [_take(paths)]

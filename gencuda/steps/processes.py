@@ -29,7 +29,7 @@ class Ended(Result):
         return is_said or self.status in (-_KILL, 128 + _KILL)
 
 
-def _spawn(argv: list[str], environment: dict[str, str], folder: str) -> Ended:
+def spawn(argv: list[str], environment: dict[str, str], folder: str = ".") -> Ended:
     reader, writer = os.pipe()
     redirects = [(os.POSIX_SPAWN_DUP2, writer, 1), (os.POSIX_SPAWN_DUP2, writer, 2)]
     work = os.getcwd()
@@ -51,10 +51,10 @@ def run_tool(build: ThisBuild, step: str, argv: list[str], environment: dict[str
     environment = {name: value for name, value in environment.items() if name != TOKEN_VARIABLE}
     peaks = Peaks(build.state, step, tool)
     with Reservation(build, peaks.expected()):
-        ended = _spawn(argv, environment, folder)
+        ended = spawn(argv, environment, folder)
     if ended.was_killed:
         with Reservation(build, EVERYTHING):
-            ended = _spawn(argv, environment, folder)
+            ended = spawn(argv, environment, folder)
         if ended.was_killed:
             message = (
                 f"\n\ngencuda: error: {tool} was killed twice, most likely for lack of memory. The second time it ran "

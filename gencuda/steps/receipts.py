@@ -49,9 +49,9 @@ def last_receipt(state: str, output: str) -> Receipt | None:
 class Recorder:
     """Writes the receipt of the step that is about to run."""
 
-    def __init__(self, output: str, fingerprint: str) -> None:
-        self.state = os.environ[STATE_VARIABLE]
-        self.build = ThisBuild(self.state)
+    def __init__(self, output: str, fingerprint: str, build: ThisBuild | None = None) -> None:
+        self.build = build or ThisBuild(os.environ[STATE_VARIABLE])
+        self.state = self.build.state
         self.previous = last_receipt(self.state, output)
         self._output = output
         self._fingerprint = fingerprint

@@ -95,7 +95,7 @@ class _Step:
         programs = [words[0], search_path.assembler_of(self.recorder.state, self.fingerprint, words[0])]
         key = digest(compiler_identity(cache, words, search, programs), folder, *words)
         source = words[len(words) - words[::-1].index("-c")]  # The rule puts it after the last -c.
-        self.cached = CachedCompiles(cache, key, source, self.output)
+        self.cached = CachedCompiles(cache, key, source, [self.output])
         if not (found := self.cached.restore(observer := self.recorder.observer())):
             return False
         sys.stderr.buffer.write(found[1].printed)

@@ -36,6 +36,8 @@ class Commands:
         self.keeps_positions: bool = plan["keeps_positions"]
         self.programs: list[str] = plan["programs"]
         self.salt: str = plan["salt"]
+        self.is_launched: bool = plan.get("is_launched", False)
+        """Another build tool runs this compile. It wants a depfile, and the folder does not outlast the compile."""
         self.source = source
         self.output = output
         self.folder = output + FOLDER_SUFFIX

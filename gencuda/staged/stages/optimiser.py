@@ -30,6 +30,7 @@ _PAYS_AT_ONCE = 15
 """In both, cicc's time over a fingerprint's. Below the second a first build would be slowed, so its text is kept
 instead, and fingerprinted when an edit comes."""
 _FINGERPRINT_PER_CUDAFE = 1.2
+_HEAVY, _MIDDLING = b"heavy", b"middling"
 
 
 def retargeted(ptx: bytes, old: str, new: str) -> bytes:
@@ -83,7 +84,9 @@ class Optimiser:
         if fingerprint := fingerprint or (self._take(text) if weight >= _PAYS_AT_ONCE else None):
             weight = ended.seconds / max(fingerprint.seconds, 0.01)
             self._publish(fingerprint, ended.printed, self._module_id)
-        elif _PAYS_AFTER_AN_EDIT <= weight < _PAYS_AT_ONCE and self._runner.is_steady:
+        elif (
+            _PAYS_AFTER_AN_EDIT <= weight < _PAYS_AT_ONCE and self._runner.is_steady and not self._commands.is_launched
+        ):
             write_if_changed(self._kept_text, zlib.compress(comparable_text(self._commands, self._arch, read(text)), 1))
             files, key = [self._ptx, self._kept_text], self._commands.key(self._stage)
             self._store.finish(f"{self._arch}.optimised", key, files, self._module_id.decode(), printed=ended.printed)
@@ -144,9 +147,10 @@ class Optimiser:
 
     def _remember_weight(self, weight: float) -> None:
         self._store.save(f"{self._arch}.weight", Memo("", {}, "", weight=weight))
-        # For a checkout that took all its objects from the cache, and so has timed nothing.
-        if weight >= _PAYS_AT_ONCE and (cache := self._runner.stage_cache):
-            cache.put(self._weight_key(self._arch), b"heavy")
+        # For a checkout that took all its objects from the cache, and so has timed nothing; or that keeps no folder.
+        least = _PAYS_AFTER_AN_EDIT if self._commands.is_launched else _PAYS_AT_ONCE
+        if weight >= least and (cache := self._runner.stage_cache):
+            cache.put(self._weight_key(self._arch), _HEAVY if weight >= _PAYS_AT_ONCE else _MIDDLING)
 
     def _is_known_to_pay(self) -> bool:
         if self._choice in ("always", "never"):
@@ -158,8 +162,11 @@ class Optimiser:
             memo and memo.weight >= _PAYS_AT_ONCE for memo in (self._store.load(f"{arch}.weight") for arch in lower)
         ):
             return True
-        cache = self._runner.stage_cache
-        return bool(cache and any(cache.get(self._weight_key(arch)) for arch in (self._arch, *lower)))
+        if not (cache := self._runner.stage_cache):
+            return False
+        return bool(cache.get(self._weight_key(self._arch))) or any(
+            cache.get(self._weight_key(arch)) == _HEAVY for arch in lower
+        )
 
 
 def _intact(memo: Memo) -> bytes | None:

@@ -82,7 +82,7 @@ class Stages:
             self._store.unlock(stage)
         return self.finished[stage]
 
-    def _leader(self, arch: str) -> str:
+    def leader(self, arch: str) -> str:
         """The lowest arch of the family that has the same text, and whose PTX therefore serves this one."""
         text, lower = self._texts.memo_of(arch).note, self._commands.lower_in_family[arch]
         return next((other for other in lower if self._texts.memo_of(other).note == text), arch)
@@ -108,7 +108,7 @@ class Stages:
     def _cicc(self, arch: str) -> Memo:
         """Compiles to PTX, or retargets the leader's."""
         stage, outputs = f"{arch}.cicc", self._cicc_outputs(arch)
-        if (leader := self._leader(arch)) != arch:
+        if (leader := self.leader(arch)) != arch:
             reads = self.bring_up(f"{leader}.cicc").outputs
             action = Action(stage, lambda: self._retarget(leader, arch), outputs, reads=reads, is_cached=False)
             return self._runner.bring_up(action)
@@ -128,7 +128,7 @@ class Stages:
     def _makes_the_stub(self, arch: str) -> bool:
         """The host code includes the kernel stubs of one arch."""
         wanted = self._commands.stub_arch
-        return arch in (wanted, *self._commands.lower_in_family[wanted]) and self._leader(wanted) == arch
+        return arch in (wanted, *self._commands.lower_in_family[wanted]) and self.leader(wanted) == arch
 
     def _cicc_outputs(self, arch: str) -> list[str]:
         return self._commands.values(f"{arch}.cicc", "-o", "-olto", "--stub_file_name")
@@ -192,7 +192,7 @@ class Stages:
 
     def _skip_cicc_if_shared(self, arch: str) -> Memo:
         """Skips the cicc edge of an arch that has a leader."""
-        self._mark_skipped(f"{arch}.cicc", self._leader(arch) != arch)
+        self._mark_skipped(f"{arch}.cicc", self.leader(arch) != arch)
         return _NOTHING
 
     def _assemble_if_small(self, arch: str) -> Memo:
@@ -200,7 +200,7 @@ class Stages:
         commands = self._commands
         is_small = os.path.getsize(self._cicc_outputs(arch)[0]) < _SMALL_PTX_BYTES
         family = (other for other, lower in commands.lower_in_family.items() if arch in (other, *lower))
-        served = [other for other in family if self._leader(other) == arch]
+        served = [other for other in family if self.leader(other) == arch]
         jobs = [f"{other}.ptxas" for other, source_arch in commands.assembled_from.items() if source_arch in served]
         results = [self.bring_up(job).result for job in jobs if is_small]
         for job in jobs:

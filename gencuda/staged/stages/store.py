@@ -32,6 +32,8 @@ class Memo:
     """For cicc: how many times as long as a fingerprint it took."""
     inputs: dict[str, object] | None = None
     """Only preprocessing has these, and only if they held still while it ran."""
+    headers: "tuple[bytes, ...]" = ()
+    """For preprocessing under another build tool: see `header_list.py`."""
     without_positions = ""
     """For preprocessing: the digest of the text without its positions, unless they matter."""
 

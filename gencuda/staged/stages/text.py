@@ -5,6 +5,7 @@ import os
 from gencuda.disk.files import digest, read, remove
 from gencuda.staged.stages.actions import Runner
 from gencuda.staged.stages.commands import HOST, Commands
+from gencuda.staged.stages.header_list import headers_in
 from gencuda.staged.stages.positions import without_positions
 from gencuda.staged.stages.store import Memo, Store
 from gencuda.steps.depfile import read_gcc_depfile
@@ -129,6 +130,8 @@ class Texts:
         memo = Memo(self._commands.key(stage), {}, note, printed=ended.printed)
         memo.inputs = None if observer.unsteady else vars(inputs)
         memo.without_positions = self._without_positions(text, note, others)
+        if self._commands.is_launched:
+            memo.headers = tuple(headers_in(text))
         return self._store.save(stage, memo), path
 
 

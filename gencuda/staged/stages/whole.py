@@ -10,6 +10,7 @@ from gencuda.cache.results import Cache, Result
 from gencuda.disk.files import digest, read, remove, signature, write_if_changed
 from gencuda.staged.stages.actions import Runner
 from gencuda.staged.stages.commands import HOST, RESTORED_PREFIX, Commands
+from gencuda.staged.stages.header_list import HEADER_LIST, write_header_list
 from gencuda.staged.stages.pipeline import MADE_AHEAD
 from gencuda.staged.stages.store import Memo, Store
 from gencuda.staged.stages.text import Texts
@@ -32,7 +33,8 @@ class WholeObject:
         self._cache = cache
         self._arches = (HOST, *commands.lower_in_family)
         self._key = runner.shared_key(cache, commands.all_words(), commands.source, commands.output)
-        self._compiles = CachedCompiles(cache, self._key, commands.source, commands.output)
+        outputs = [commands.output, *([commands.path(HEADER_LIST)] if commands.is_launched else [])]
+        self._compiles = CachedCompiles(cache, self._key, commands.source, outputs)
 
     def restore(self) -> str:
         """Returns the key that the object was found under, or nothing. Its inputs become those of the texts."""
@@ -99,6 +101,8 @@ class WholeObject:
         return os.fsencode(f"{commands.work}/") in read(commands.output)
 
     def _store_by_files(self, texts: list[Memo], stages: list[Memo]) -> None:
+        if self._commands.is_launched:
+            write_header_list(self._commands.path(HEADER_LIST), texts)
         observer, inputs = self._recorder.observer(), Inputs()
         for memo in texts:
             if not memo.inputs or observer.changes(own := Inputs.restored(memo.inputs)):

@@ -10,9 +10,7 @@ from collections.abc import Iterable, Sequence
 
 from gencuda.device.arch import Arch, DeviceCode
 from gencuda.toolchain.host import include_arguments
-
-AMPERE, BLACKWELL = ("80", "86", "89"), ("100", "120")
-"""Families of arches that have the same instructions."""
+from gencuda.toolchain.nvcc.families import AMPERE, BLACKWELL
 
 _PLAIN_PATH = re.compile(r"[\w./+@ -]*")
 

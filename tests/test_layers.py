@@ -11,7 +11,20 @@ from tests import tools
 # Each may import those before it.
 ORDER = [
     *("errors", "disk", "cache", "steps", "manifest", "device", "toolchain", "fetch", "packages", "resolve", "graph"),
-    *("staged", "launcher", "ninja", "ide", "exports", "report", "builddir", "commands", "api", "cli", "backend"),
+    *(
+        "staged",
+        "launcher",
+        "ninja",
+        "ide",
+        "exports",
+        "report",
+        "builddir",
+        "importing",
+        "commands",
+        "api",
+        "cli",
+        "backend",
+    ),
 ]
 PACKAGE = tools.REPOSITORY / "gencuda"
 MODULES = {".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}

@@ -163,6 +163,17 @@ def _parser() -> argparse.ArgumentParser:
 
     sub.add_argument("--template", choices=["torch", "nanobind"], help="start a Python package with an extension")
 
+    sub = command(
+        "import",
+        "import_cmake.import_project",
+        "write a manifest for a CMake project, and check it",
+        "cmake . -- -DWITH_CUDA=ON",
+    )
+    sub.add_argument("format", choices=["cmake"])
+    sub.add_argument(
+        "folder", metavar="DIR", nargs="?", default=".", help="that of CMakeLists.txt; arguments for CMake follow --"
+    )
+
     sub = command("doctor", "doctor.doctor", "check this machine's toolkits, compiler, Ninja and GPUs", "--json")
     _add_compilers(sub.add_argument)
     _add_json(sub)
@@ -185,6 +196,6 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     divider = words.index("--") if "--" in words else len(words)
     arguments = parser.parse_args(words[:divider])
     arguments.program_arguments = words[divider + 1 :]
-    if arguments.program_arguments and arguments.handler != "build.run":
-        parser.error("only `run` takes arguments after --")
+    if arguments.program_arguments and arguments.handler not in ("build.run", "import_cmake.import_project"):
+        parser.error("only `run` and `import` take arguments after --")
     return arguments

@@ -93,17 +93,17 @@ def _sort_arguments(arguments: list[str], wanted: CompileCommand) -> list[str]:
 
 
 def _words_in(options_file: str) -> list[str]:
-    """nvcc knows double quotes, and a backslash before any character."""
+    """Only double quotes and escaped spaces are understood: nvcc gives other escapes a meaning that no argument has."""
     import re
 
     try:
         text = os.fsdecode(read(options_file))
     except OSError:
         raise PassOnError(reasons.OPTIONS_FILE) from None
-    word = re.compile(r'(?:\\.|"(?:\\.|[^"\\\n])*"|[^\s"\\\0])+', re.ASCII)
+    word = re.compile(r'(?:\\ |"[^"\\\n\0]*"|[^\s"\\\0])+', re.ASCII)
     if word.sub("", text).strip():
         raise PassOnError(reasons.OPTIONS_FILE)
-    return [re.sub(r'\\(.)|"', r"\1", found) for found in word.findall(text)]
+    return [re.sub(r'[\\"]', "", found) for found in word.findall(text)]
 
 
 def _is_plain(path: str) -> bool:

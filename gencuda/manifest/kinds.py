@@ -84,4 +84,13 @@ KINDS = {
 DEFAULT_KIND = KINDS["executable"]
 STATIC_LIBRARY = KINDS["static_library"]
 PYTHON_EXTENSION = KINDS["python_extension"]
+KIND_BY_CMAKE_TYPE = {
+    "EXECUTABLE": DEFAULT_KIND,
+    "STATIC_LIBRARY": STATIC_LIBRARY,
+    "SHARED_LIBRARY": KINDS["shared_library"],
+    "MODULE_LIBRARY": KINDS["module"],
+    "OBJECT_LIBRARY": KINDS["objects"],
+    "INTERFACE_LIBRARY": KINDS["headers"],
+}
+GENERATED = KINDS["generated"]
 RESTRICTED_KEYS = frozenset(key for kind in KINDS.values() for key in kind.keys)

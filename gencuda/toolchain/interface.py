@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from gencuda.device.arch import DeviceCode
@@ -59,6 +59,23 @@ class DeviceLink(NamedTuple):
     """Under LTO, ptxas runs here rather than in the compiles."""
     form: str = "object"
     """Or `cubin`."""
+
+
+@dataclass
+class CudaCommand:
+    """What another build tool's CUDA command asks for."""
+
+    host: list[str] = field(default_factory=list)
+    """In gcc's spelling, with the macros and folders."""
+    own: list[Argv] = field(default_factory=list)
+    """The CUDA compiler's other options, each with its value."""
+    ptxas: list[str] = field(default_factory=list)
+    code: set[tuple[str, str, str]] = field(default_factory=set)
+    """`SASS` or `PTX`, its arch, and the arch that the source is compiled as."""
+    arch_keyword: str = ""
+    rdc: bool = False
+    lto: bool = False
+    form: str = "object"
 
 
 class FlagProblem(NamedTuple):

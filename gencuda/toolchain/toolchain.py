@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from gencuda.device.arch import parse_entry, words
@@ -12,7 +12,7 @@ from gencuda.toolchain.arches import KEYWORDS, ArchModel, Selection
 from gencuda.toolchain.compilers import Compilers
 from gencuda.toolchain.gpus import gpus
 from gencuda.toolchain.host import HostCompiler, Nasm
-from gencuda.toolchain.interface import Compiler, FlagProblem, GpuCompiler, GpuDialect
+from gencuda.toolchain.interface import Compiler, CudaCommand, FlagProblem, GpuCompiler, GpuDialect
 from gencuda.toolchain.machine import Machine
 from gencuda.toolchain.nvcc import dialect, probe
 from gencuda.toolchain.nvcc.compiler import Nvcc
@@ -155,7 +155,7 @@ class Toolchain:
                 toolkit.version,
                 toolkit.arches,
                 lambda: gpus(self.machine),
-                lambda keyword: probe.arches_meant_by(self.machine, toolkit, keyword),
+                self.arches_meant_by,
                 self._request.strict_arches,
                 self.report,
                 bool(self._request.wheel),
@@ -163,8 +163,18 @@ class Toolchain:
             self._selections[arches, ptx] = model.select(arches, ptx)
         return self._selections[arches, ptx]
 
+    def arches_meant_by(self, keyword: str) -> list[int]:
+        """By nvcc; its default without a keyword."""
+        return probe.arches_meant_by(self.machine, self.require_toolkit(), keyword)
+
     def host_flag_problem(self, option: Option) -> FlagProblem | None:
         return probe.host_flag_problem(self.machine, self.require_toolkit(), option)
+
+    @cached_property
+    def read_nvcc_command(self) -> Callable[[Sequence[str]], CudaCommand]:
+        from gencuda.toolchain.nvcc.reading import CommandReader
+
+        return CommandReader(self.machine, self.require_toolkit()).read
 
     def other_toolkits(self, chosen: Toolkit | None) -> Iterator[tuple[str, str]]:
         """The version and the compiler of each."""

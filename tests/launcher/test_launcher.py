@@ -98,14 +98,15 @@ def test_a_depfile_without_system_headers_and_a_header_that_comes_to_hide_anothe
         ("--version", "it compiles no object"),
         ("-c absent.cu", "it does not have exactly one CUDA source"),
         ("-c k.cu --no-such-flag", "nvcc refuses the command"),
-        ("-c k.cu -optf absent", "an options file cannot be read"),
+        ("-c k.cu -optf absent", "an options file is missing, or holds escapes"),
+        ("-c k.cu -optf escapes", "an options file is missing, or holds escapes"),
         ("-c k.cu -o absent/k.o", "the source or object has an unusual path"),
         ("-c k.cu --keep", "a flag reads, writes or prints more than a compile does"),
         ("-c k.cu -Xcompiler -MMD", "a flag reads, writes or prints more than a compile does"),
     ],
 )
 def test_anything_else_gets_the_compilers_own_output_and_status(project, launcher, nvcc, arguments, reason):
-    project.write({"k.cu": "#error stop here"})
+    project.write({"k.cu": "#error stop here", "escapes": r"-DA=\"x\""})
     command = [nvcc, *arguments.split()]
     assert project.run(launcher, *command, status=None) == project.run(*command, status=None)
     assert stats(project)["passed_on"] == {reason: 1}

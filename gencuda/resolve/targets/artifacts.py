@@ -1,7 +1,6 @@
 """Where a target's files go, and what they are called."""
 
 import os
-import re
 from dataclasses import replace
 
 from gencuda.device.embedding import Embedding
@@ -11,6 +10,7 @@ from gencuda.resolve.resolved import Source, Target
 from gencuda.resolve.settings.merge import last, unique
 from gencuda.resolve.targets.declarations import check_name
 from gencuda.resolve.targets.outlines import Outline
+from gencuda.resolve.targets.templates import default_output
 
 
 def output_name(outline: Outline) -> str:
@@ -59,7 +59,7 @@ def generated_outputs(outline: Outline, template: str) -> tuple[str, ...]:
     if template and outputs[1:]:
         raise ManifestError("a template makes one file", outputs[1].position, "use a target for each, or a matrix")
     if template and not outputs:
-        outputs = [Text(re.sub(r"\.(in|cmake|cmakein)$|\.in(?=\.\w+$)", "", os.path.basename(template)))]
+        outputs = [Text(default_output(template))]
     if not outputs:
         raise ManifestError("a generated target needs 'outputs'", outline.declaration.position)
     for output in outputs:

@@ -8,8 +8,8 @@ from gencuda.errors import Document, ManifestError, Position, Text, note, shown_
 from gencuda.resolve.settings.merge import last
 from gencuda.resolve.targets.outlines import Outline
 
-_PLACEHOLDER = re.compile(r"@([A-Za-z_][\w.+-]*)@|\$\{([A-Za-z_][\w.+-]*)\}", re.ASCII)
-_SWITCH = re.compile(r"#([ \t]*)cmakedefine(01)?([ \t]+)([\w@${}]+)(.*?)(\r?)$", re.ASCII)
+PLACEHOLDER = re.compile(r"@([A-Za-z_][\w.+-]*)@|\$\{([A-Za-z_][\w.+-]*)\}", re.ASCII)
+SWITCH = re.compile(r"#([ \t]*)cmakedefine(01)?([ \t]+)([\w@${}]+)(.*?)(\r?)$", re.ASCII)
 _FALSE = re.compile(r"|0|off|no|false|n|ignore|notfound|.*-notfound", re.IGNORECASE)
 _COMMAND_KEYS = ("command", "inputs", "always")
 
@@ -26,6 +26,10 @@ def template_path(outline: Outline) -> str:
     if paths[1:]:
         raise ManifestError("'template' names one file", written.position, "use a matrix for several")
     return paths[0]
+
+
+def default_output(template: str) -> str:
+    return re.sub(r"\.(in|cmake|cmakein)$|\.in(?=\.\w+$)", "", os.path.basename(template))
 
 
 def fill_template(outline: Outline, path: str) -> str:
@@ -66,7 +70,7 @@ class _Filler:
                 raise ManifestError(f"'{found[1]}' has no value", position, hint)
             return found[0] if value is None else value
 
-        return _PLACEHOLDER.sub(insert, text)
+        return PLACEHOLDER.sub(insert, text)
 
     def _warn_of_other_case(self, name: str, position: Position) -> None:
         known = (*self._scope.options, *self._scope.here.check_names())
@@ -74,7 +78,7 @@ class _Filler:
             self._scope.warn(f"'{name}' has no value, so it is false", position, f"add {name}: $({other}) to `values`")
 
     def line(self, line: str, number: int) -> str:
-        if not (found := _SWITCH.search(line)):
+        if not (found := SWITCH.search(line)):
             return self._filled(line, number, 0)
         indent, as_number, space, _, rest, ending = found.groups()
         name = self._filled(found[4], number, found.start(4))
@@ -82,7 +86,7 @@ class _Filler:
             self._warn_of_other_case(name, Position(self._document, number, found.start(4) + 1))
         is_set = not _FALSE.fullmatch(meaning or "")
         if not is_set and not as_number:
-            self.asked.update(first or second for first, second in _PLACEHOLDER.findall(rest))
+            self.asked.update(first or second for first, second in PLACEHOLDER.findall(rest))
             return f"/* #undef {name} */{ending}"
         value = f" {int(is_set)}" if as_number else ""
         before, after = self._filled(line[: found.start()], number, 0), self._filled(rest, number, found.start(5))

@@ -92,7 +92,11 @@ def other_toolkits(machine: Machine, chosen: Toolkit | None) -> Iterator[tuple[s
 
 
 def arches_meant_by(machine: Machine, toolkit: Toolkit, keyword: str) -> list[int]:
-    command = [toolkit.nvcc.path, f"-arch={keyword}", *_dry_run_arguments(toolkit.host.compiler)]
+    command = [
+        toolkit.nvcc.path,
+        *([f"-arch={keyword}"] if keyword else []),
+        *_dry_run_arguments(toolkit.host.compiler),
+    ]
     return [int(number) for number in re.findall(r"ptxas .*-arch=sm_([0-9]+)", machine.run(command).stderr)]
 
 

@@ -1,0 +1,1 @@
+"""Runs CMake on a project, and reads what it would build."""

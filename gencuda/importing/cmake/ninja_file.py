@@ -1,0 +1,83 @@
+"""Reads the build.ninja that CMake wrote."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gencuda.disk.files import read
+from gencuda.errors import ToolError
+from gencuda.toolchain.ninja_program import find_ninja
+
+_STATEMENT = re.compile(r"^build ((?:\$.|[^:\n])*): (\S+)(.*)\n((?:  .*\n)*)", re.MULTILINE)
+
+
+class Step(NamedTuple):
+    """Paths are absolute."""
+
+    rule: str
+    outputs: list[str]
+    inputs: list[str]
+    """With the implicit ones."""
+    waits_for: list[str]
+    variables: dict[str, str]
+    command: str
+
+
+class Steps:
+    def __init__(self, build: str) -> None:
+        self._build = build
+        listed = subprocess.run([find_ninja(), "-t", "compdb", "-x"], cwd=build, capture_output=True, check=False)
+        if listed.returncode:
+            raise ToolError(f"Ninja cannot read the build that CMake wrote:\n{os.fsdecode(listed.stderr)}".rstrip())
+        commands = {self._path(entry["output"]): entry["command"] for entry in json.loads(os.fsdecode(listed.stdout))}
+        self.all: list[Step] = []
+        for made, rule, needed, lines in _STATEMENT.findall(os.fsdecode(read(f"{build}/build.ninja"))):
+            outputs, (inputs, _, later) = self._paths(made), needed.partition("||")
+            pairs = (line.strip().partition(" = ") for line in lines.splitlines())
+            variables = {name: _unescaped(value) for name, _, value in pairs}
+            command = variables.get("COMMAND") or commands.get(outputs[0], "")
+            self.all.append(Step(rule, outputs, self._paths(inputs), self._paths(later), variables, command))
+        self.maker = {output: step for step in self.all for output in step.outputs}
+
+    def _path(self, name: str) -> str:
+        return os.path.normpath(os.path.join(self._build, name))
+
+    def _paths(self, text: str) -> list[str]:
+        words = re.findall(r"(?:\$.|[^ ])+", text.replace("${cmake_ninja_workdir}", ""))
+        return list(dict.fromkeys(self._path(_unescaped(word)) for word in words if word != "|"))
+
+    def needed_by(self, goals: Iterable[str]) -> set[str]:
+        reached, pending = set[str](), list(goals)
+        while pending:
+            if (path := pending.pop()) not in reached:
+                reached.add(path)
+                step = self.maker.get(path)
+                pending += (*step.outputs, *step.inputs, *step.waits_for) if step else ()
+        return reached
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\$([$ :])", r"\1", text)
+
+
+def shell_words(text: str) -> list[str]:
+    """CMake escapes a dollar or a backquote inside double quotes, which shlex leaves as it is."""
+    try:
+        return [re.sub(r"\\([$`])", r"\1", word) for word in shlex.split(text)]
+    except ValueError:
+        return text.split()
+
+
+def simple_commands(line: str) -> list[list[str]]:
+    """Those that `&&` joins, without the ones that do nothing."""
+    commands: list[list[str]] = [[]]
+    for word in shell_words(line):
+        if word == "&&":
+            commands.append([])
+        else:
+            commands[-1].append(word)
+    return [command for command in commands if command not in ([], [":"])]

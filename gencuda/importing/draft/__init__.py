@@ -1,0 +1,1 @@
+"""Turns what CMake would build into a manifest, as a person would write it."""

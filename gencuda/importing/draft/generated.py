@@ -1,0 +1,146 @@
+"""Carries custom commands, and finds the target that makes each generated file."""
+
+import os
+import re
+import shlex
+import shutil
+
+from gencuda.disk.layout import is_within
+from gencuda.importing.cmake.ninja_file import Step, simple_commands
+from gencuda.importing.draft.manifest import Draft, Keys, NotCarriedError, add
+from gencuda.importing.draft.templates import configured_files, written_file
+from gencuda.manifest.kinds import GENERATED
+
+_SHELL_OPERATOR = re.compile(r"[0-9]?>>?|<|\|\|?|;|2>&1")
+_CMAKES_OWN_TOOLS = {
+    "copy": ["cp"],
+    "copy_if_different": ["cp"],
+    "make_directory": ["mkdir", "-p"],
+    "touch": ["touch"],
+    "echo": ["echo"],
+    "cat": ["cat"],
+    "env": ["env"],
+    "rename": ["mv"],
+    "rm": ["rm"],
+    "remove": ["rm", "-f"],
+}
+
+
+class Generated:
+    def __init__(self, draft: Draft) -> None:
+        self._draft, self._project = draft, draft.project
+        self.configured = configured_files(draft.project)
+        self._commands: dict[str, tuple[str, str]] = {}
+        """By its first output, a command's target, and the folder that `$(out_dir)` stands for."""
+
+    def is_carried(self, step: Step) -> bool:
+        return step.outputs[0] in self._commands
+
+    def target_for(self, path: str, name: str = "") -> str:
+        """`name` is what the file must be called below the target's folder."""
+        draft = self._draft
+        if (path, name) not in draft.generated_as:
+            try:
+                draft.generated_as[path, name] = self._carry(path, name)
+            except NotCarriedError as reason:
+                raise NotCarriedError(f"{path} cannot be generated: {reason}") from None
+        return draft.generated_as[path, name][0]
+
+    def _carry(self, path: str, name: str) -> tuple[str, str]:
+        step = self._project.steps.maker.get(path)
+        title = re.sub(r"\W", "_", os.path.basename(path), flags=re.ASCII)
+        if not step or step.rule != "CUSTOM_COMMAND":
+            if path not in self._project.written and not os.path.isfile(path):
+                raise NotCarriedError("no custom command names it as an output")
+            if path in self._project.written and os.path.exists(path):
+                raise NotCarriedError("CMake writes it over a file among the sources")
+            name = name or os.path.basename(path)
+            keys = written_file(self._draft, path, name, self.configured.get(path))
+            return self._draft.new_target(title, {"type": GENERATED.name, **keys}), name
+        if not self.is_carried(step):
+            folder = (
+                path.removesuffix(f"/{name}") if name else os.path.commonpath(list(map(os.path.dirname, step.outputs)))
+            )
+            keys = {"type": GENERATED.name, **self._command_keys(step, folder)}
+            self._commands[step.outputs[0]] = self._draft.new_target(title, keys), folder
+        target, folder = self._commands[step.outputs[0]]
+        if name not in ("", os.path.relpath(path, folder)):
+            raise NotCarriedError("its command's outputs are included from several folders")
+        return target, os.path.relpath(path, folder)
+
+    def _command_keys(self, step: Step, out_dir: str) -> Keys:
+        if not all(is_within(path, out_dir) for path in step.outputs):
+            raise NotCarriedError("its command writes into several folders")
+        if "depfile" in step.variables:
+            raise NotCarriedError("its command has a DEPFILE, and a generated target must list its inputs")
+        commands = simple_commands(step.command)
+        folder = commands.pop(0)[1] if commands and commands[0][0] == "cd" else self._project.build
+        names = {path: self._input(path) for path in step.inputs}
+        names |= {
+            path: f"$(target.{self._project.owner_of[path].name})"
+            for path in step.waits_for
+            if path in self._project.owner_of
+        }
+        names |= {path: f"$(out_dir)/{os.path.relpath(path, out_dir)}" for path in step.outputs}
+        names[step.outputs[0]] = "$(out)"
+        spelled = [self._command(words, folder, names, out_dir) for words in commands]
+        spelled = [words for words in spelled if words != ["mkdir", "-p", "$(out_dir)"]]
+        if not spelled:
+            raise NotCarriedError("it has no command")
+        # gencuda runs a command in the manifest's folder, which will do if the command names all its files in full.
+        text = " ".join(word for words in spelled for word in words)
+        is_relative = any(
+            "/" not in word and os.path.isfile(f"{folder}/{word}") for words in commands for word in words[1:]
+        )
+        if folder != self._project.source and (is_relative or "$(out" not in text):
+            spelled.insert(0, ["cd", "$(out_dir)" if folder == out_dir else self._draft.text(folder)])
+        keys: Keys = {"command": _as_one_command(spelled)}
+        keys["outputs"] = [os.path.relpath(path, out_dir) for path in step.outputs]
+        unnamed = (name for path in step.inputs if (name := names[path]) and name not in keys["command"])
+        add(keys, "inputs", (name.removeprefix("$(dir)/") for name in unnamed))
+        return keys
+
+    def _input(self, path: str) -> str:
+        """Empty for a program on PATH, which is an input anyway."""
+        if owner := self._project.owner_of.get(path):
+            return f"$(target.{owner.name})"
+        if self._draft.wanted.is_generated(path):
+            target = self.target_for(path)
+            if self._draft.targets[target].get("outputs", [""])[0] not in ("", self._draft.generated_as[path, ""][1]):
+                raise NotCarriedError(f"it reads {path}, which is not the first output of its command")
+            return f"$(target.{target})"
+        return "" if _is_on_path(path) else self._draft.text(path)
+
+    def _command(self, words: list[str], folder: str, names: dict[str, str], out_dir: str) -> list[str]:
+        if words[0] == self._project.cache["CMAKE_COMMAND"]:
+            tool = _CMAKES_OWN_TOOLS.get("".join(words[2:3])) if words[1:2] == ["-E"] else None
+            words = [*tool, *words[3:]] if tool else ["cmake", *words[1:]]
+        spelled = [self._word(word, folder, names, out_dir) for word in words]
+        if spelled[0].startswith("/"):
+            spelled[0] = os.path.basename(words[0]) if _is_on_path(words[0]) else self._draft.path(words[0])
+        return spelled
+
+    def _word(self, word: str, folder: str, names: dict[str, str], out_dir: str) -> str:
+        start, path = found.groups() if (found := re.fullmatch(r"(-[A-Za-z]|[\w-]+=)(/.*)", word)) else ("", word)
+        full = os.path.normpath(os.path.join(folder, path))
+        if full in self._project.owner_of:
+            return f"{start}$(target.{self._project.owner_of[full].name})"
+        if names.get(full):
+            return start + names[full]
+        if path.startswith("/") and is_within(full, out_dir) and self._draft.wanted.is_generated(out_dir):
+            return f"{start}$(out_dir){full.removeprefix(out_dir)}"
+        return self._draft.text(word)
+
+
+def _is_on_path(path: str) -> bool:
+    """Under its own name, as far as a user can tell."""
+    return os.access(path, os.X_OK) and bool(shutil.which(os.path.basename(path))) and "/bin/" in path
+
+
+def _as_one_command(commands: list[list[str]]) -> list[str]:
+    if len(commands) == 1 and not any(map(_SHELL_OPERATOR.fullmatch, commands[0])):
+        return commands[0]
+    lines = (
+        " ".join(word if _SHELL_OPERATOR.fullmatch(word) else shlex.quote(word) for word in words) for words in commands
+    )
+    return ["sh", "-c", " && ".join(lines)]

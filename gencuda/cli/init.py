@@ -1,5 +1,6 @@
 """`gencuda init`."""
 
+import os
 import shlex
 from argparse import Namespace
 
@@ -16,4 +17,9 @@ def init(arguments: Namespace) -> int:
         print(f"wrote {shown_path(path)}")
     enter = f"cd {shlex.quote(arguments.folder)} && " if arguments.folder != "." else ""
     print(f"Next: {enter}{_FOR_A_PACKAGE if template else 'gencuda configure && ninja'}")
+    if not template and os.path.isfile(os.path.join(arguments.folder, "CMakeLists.txt")):
+        print(
+            "This manifest is a guess from the sources. For one that matches CMakeLists.txt, delete it and run: "
+            f"{enter}gencuda import cmake"
+        )
     return 0

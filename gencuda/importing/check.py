@@ -20,6 +20,7 @@ from gencuda.toolchain.commands import INPUTS, RESPONSE_FILE, Slot
 
 _WARNING = re.compile(r"-W(?![lap],).*|-w|-pedantic.*")
 _MOST_NAMED = 6
+_OF_A_DEVICE_LINK = ("/cmake_device_link.o", "_intermediate_link.o", "/device-link.o")
 
 
 class Comparison(NamedTuple):
@@ -110,12 +111,7 @@ class Check:
             elif kind == "arches" and Setting(kind, ("native",)) not in wanted.settings:
                 names = (word.removesuffix("-virtual") if forms and forms != ["fatbin"] else word for word in words)
                 yield from (Setting("arch", (name,)) for name in names)
-            elif (
-                kind in ("host", "cuda")
-                and wanted.language == "cuda"
-                and kind == "host"
-                and _WARNING.fullmatch(words[0])
-            ):
+            elif kind == "host" and wanted.language == "cuda" and _WARNING.fullmatch(words[0]):
                 continue  # gencuda adjusts these, since they fire on the code that nvcc generates.
             elif kind not in ("arches", "generated", "toolkit") and setting != Setting("visibility", ("default",)):
                 yield setting
@@ -131,13 +127,8 @@ class Check:
         edge = self._edges[target.versioned_file or target.artifacts[0]]
         ours = LinkMeaning(list(map(self._path, edge.inputs)))
         if target.kind.is_linked:
-            ours = read_link(
-                edge._replace(rule=edge.rule._replace(command=tuple(map(_inputs_in_full, edge.rule.command)))).argv()[
-                    1:
-                ],
-                self._layout.work,
-                self._wanted.toolchain,
-            )
+            rule = edge.rule._replace(command=tuple(map(_inputs_in_full, edge.rule.command)))
+            ours = read_link(edge._replace(rule=rule).argv()[1:], self._layout.work, self._wanted.toolchain)
         their_built = [owner_of[path].name for path in theirs.libraries if path in owner_of]
         our_built = [self._built_by[path].name for path in ours.libraries if path in self._built_by]
         yield from _differences(their_built, our_built)
@@ -166,7 +157,7 @@ class Check:
     @staticmethod
     def _sources(objects: list[str], known: dict[str, tuple[str, str]], libraries: list[str]) -> Iterator[str]:
         """Without the device link's object, and those that gencuda takes out of an archive for it."""
-        for path in (path for path in objects if not path.endswith(("/cmake_device_link.o", "/device-link.o"))):
+        for path in (path for path in objects if not path.endswith(_OF_A_DEVICE_LINK)):
             target, source = known.get(path, ("", path))
             yield from [] if target in libraries else [f"the object of {source}"]
 

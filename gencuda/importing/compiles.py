@@ -16,7 +16,8 @@ from gencuda.toolchain.toolchain import Toolchain
 ROOTS = ("include_roots", "system_include_roots")
 FLAGS = ("host", "cuda", "ptxas")
 _WITHOUT_EFFECT = re.compile(
-    r"-x|-L|-l.*|-Wl,.*|-Xlinker|-f(PIC|pic|PIE|pie)|-pthread|-pipe|-Winvalid-pch|-f(no-)?(diagnostics-color|color-diag).*"
+    r"-x|-L|-l.*|-Wl,.*|-Xlinker|-rdynamic|-f(PIC|pic|PIE|pie)|-pthread|-pipe|-Winvalid-pch"
+    r"|-f(no-)?(diagnostics-color|color-diag).*"
 )
 """gencuda builds all code position-independent, which serves wherever the other kinds do."""
 _LAST_ONE_COUNTS = re.compile(r"(-O|-g(?=[0-9]?$)|-march=|-mtune=|-mcpu=).*")

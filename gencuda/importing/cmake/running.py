@@ -61,4 +61,5 @@ def configure_with_cmake(
     if done.returncode or not os.path.exists(f"{build}/build.ninja"):
         said = os.fsdecode(done.stderr.strip() or done.stdout.strip())
         hint = "arguments for CMake go after --, as in: gencuda import cmake -- -DWITH_CUDA=ON"
-        raise ToolError(f"CMake failed, and says:\n{said[max(said.find('CMake Error'), 0) :]}", hint=hint)
+        errors = [message for message in re.split(r"(?m)^(?=CMake )", said) if message.startswith("CMake Error")]
+        raise ToolError(f"CMake failed, and says:\n{''.join(errors).strip() or said}", hint=hint)

@@ -120,9 +120,8 @@ def carry_installs(draft: Draft) -> None:
         keys = draft.targets[target.name]
         spelled = keys.get("public", {}).get("include_roots", ())
         folders = map(os.path.normpath, entries_of(target.properties["INTERFACE_INCLUDE_DIRECTORIES"]))
-        roots = [
-            root for root in folders if os.path.isabs(root) and _is_data(draft, root) and draft.path(root) in spelled
-        ]
+        in_project = (root for root in folders if _is_data(draft, root) and draft.is_the_projects(root))
+        roots = [root for root in in_project if draft.path(root) in spelled]
         present = {f"{root}/{name}": name for root in roots for name in headers_below(root) if is_header(name)}
         own = sorted(path for path in present if path in headers and path not in taken)
         taken.update(own)

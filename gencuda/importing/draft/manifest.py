@@ -63,6 +63,9 @@ class Draft:
                 self.leave(f"{path} lies outside the project, so the manifest names this machine's")
         return text
 
+    def is_the_projects(self, path: str) -> bool:
+        return any(is_within(path, top) for top in (self._checkout, *self._fetched))
+
     def path(self, path: str) -> str:
         spelled = self.text(path)
         return "." if spelled == "$(dir)" else spelled.removeprefix("$(dir)/")

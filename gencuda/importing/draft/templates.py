@@ -33,7 +33,7 @@ def written_file(draft: Draft, path: str, name: str, origin: tuple[str, list[str
     """The keys of a target that writes the same text as `name`."""
     text = os.fsdecode(draft.project.contents(path))
     template, options = origin or ("", [])
-    is_the_projects = template and not draft.wanted.is_generated(template) and not draft.text(template).startswith("/")
+    is_the_projects = template and not draft.wanted.is_generated(template) and draft.is_the_projects(template)
     if is_the_projects and not is_within(template, draft.project.cache["CMAKE_ROOT"]):
         if "COPYONLY" in options:
             return {"command": ["cp", draft.text(template), "$(out)"], "outputs": [name]}

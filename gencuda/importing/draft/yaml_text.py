@@ -9,33 +9,10 @@ from gencuda.importing.draft.manifest import Keys
 
 _WIDTH = 120
 _ORDER = (
-    *(
-        "if",
-        "name",
-        "version",
-        "pipeline",
-        "options",
-        "fetch",
-        "matrix",
-        "type",
-        "enabled",
-        "output",
-        "files",
-        "language",
-    ),
-    *("sources", "template", "command", "inputs", "outputs", "values", "arches", "ptx", "rdc", "lto", "std", "c_std"),
-    *(
-        "visibility",
-        "include_roots",
-        "system_include_roots",
-        "defines",
-        "undefines",
-        "flags",
-        "deps",
-        "packages",
-        "libs",
-    ),
-    *("cudart", "strip", "public", "when", "profiles"),
+    *("if", "name", "version", "pipeline", "options", "fetch", "matrix", "type", "enabled", "output", "files"),
+    *("language", "sources", "template", "command", "inputs", "outputs", "values", "arches", "ptx", "rdc", "lto"),
+    *("std", "c_std", "visibility", "include_roots", "system_include_roots", "defines", "undefines", "flags"),
+    *("deps", "packages", "libs", "cudart", "strip", "public", "when", "profiles"),
 )
 _PLAIN = re.compile(r"(?:[\w./+$]|-(?=\S))(?:[\w./+$()*=-]|:(?=[:\w]))*", re.ASCII)
 _IN_THE_USERS_ORDER = ("values", "env", "fetch")

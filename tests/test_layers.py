@@ -5,26 +5,16 @@ import graphlib
 import re
 import sys
 
+import pytest
+
 from gencuda.graph.build import build_graph
 from tests import tools
 
 # Each may import those before it.
 ORDER = [
     *("errors", "disk", "cache", "steps", "manifest", "device", "toolchain", "fetch", "packages", "resolve", "graph"),
-    *(
-        "staged",
-        "launcher",
-        "ninja",
-        "ide",
-        "exports",
-        "report",
-        "builddir",
-        "importing",
-        "commands",
-        "api",
-        "cli",
-        "backend",
-    ),
+    *("staged", "launcher", "ninja", "ide", "exports", "report", "builddir", "importing", "commands", "api", "cli"),
+    "backend",
 ]
 PACKAGE = tools.REPOSITORY / "gencuda"
 MODULES = {".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}
@@ -53,9 +43,10 @@ def test_no_module_imports_from_a_later_layer_or_in_a_cycle():
     graphlib.TopologicalSorter(IMPORTS).prepare()
 
 
-def test_nvcc_is_reached_only_through_the_toolchain():
-    users = {name for name, others in IMPORTS.items() if any(".toolchain.nvcc" in other for other in others)}
-    assert {name.split(".")[1] for name in users} == {"toolchain", "staged"}
+@pytest.mark.parametrize(("compiler", "allowed"), [("nvcc", {"toolchain", "staged"}), ("clang", {"toolchain"})])
+def test_a_gpu_compiler_is_reached_only_through_the_toolchain(compiler, allowed):
+    users = {name for name, others in IMPORTS.items() if any(f".toolchain.{compiler}" in other for other in others)}
+    assert {name.split(".")[1] for name in users} == allowed
 
 
 def test_steps_need_only_the_standard_library():

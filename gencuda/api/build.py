@@ -102,6 +102,7 @@ def configure(
     options: Mapping[str, str | int | bool] | None = None,
     cuda: str | None = None,
     nvcc: StrPath | None = None,
+    cuda_compiler: StrPath | None = None,
     host_compiler: StrPath | None = None,
     sanitize: str | Iterable[str] | None = None,
     pipeline: str | None = None,
@@ -117,7 +118,7 @@ def configure(
     check_arguments(folder=folder, build_dir=build_dir, nvcc=nvcc, host_compiler=host_compiler, launcher=launcher)
     check_arguments(arches=arches, ptx=ptx, strict_arches=strict_arches, profile=profile, options=options)
     check_arguments(cuda=cuda, sanitize=sanitize, pipeline=pipeline, cache=cache, memory=memory)
-    check_arguments(offline=offline, override=override)
+    check_arguments(offline=offline, override=override, cuda_compiler=cuda_compiler)
     request = Request(
         offline=offline,
         override={name: os.fspath(path) for name, path in (override or {}).items()},
@@ -131,6 +132,7 @@ def configure(
         },
         cuda=cuda,
         nvcc=os.fspath(nvcc) if nvcc else None,
+        cuda_compiler=os.fspath(cuda_compiler) if cuda_compiler else None,
         host_compiler=os.fspath(host_compiler) if host_compiler else None,
         sanitize=_joined(sanitize),
         pipeline=pipeline,

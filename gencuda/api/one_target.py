@@ -14,7 +14,7 @@ from gencuda.errors import Error, Notice, shown_path
 _PATH_KEYS = frozenset(
     {"sources", "files", "exclude", "stubs", "include_roots", "system_include_roots", "lib_dirs", "embed", "data"}
 )
-_NAME_OR_PATH_KEYS = frozenset({"libs", "c", "cxx", "ar", "nasm", "nvcc"})
+_NAME_OR_PATH_KEYS = frozenset({"libs", "c", "cxx", "ar", "nasm", "nvcc", "cuda_compiler"})
 TARGET = "code"
 
 

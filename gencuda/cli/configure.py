@@ -77,6 +77,7 @@ def summary_lines(project: Project) -> Iterator[str]:
         yield _line("Root", project.root)
     if project.toolkit:
         yield _line("Toolkit", f"CUDA {project.toolkit.version} ({project.toolkit.nvcc.path})")
+    yield from (_line("CUDA", description) for description in project.other_cuda_compilers)
     for spec, description in project.host_compilers.items():
         yield _line("Tools" if spec.name else "Host", description)
     if project.toolkit and all(project.toolkit.host.compiler not in text for text in project.host_compilers.values()):
@@ -93,7 +94,7 @@ def summary_lines(project: Project) -> Iterator[str]:
         yield _line("PTX", listed(code.ptx) if code.ptx else "none, so newer GPUs cannot run this build")
         if project.pipeline == "staged":
             yield _line("Pipeline", "staged")
-        elif len(code.arches) >= _ARCHES_WORTH_STAGING and not project.launcher:
+        elif len(code.arches) >= _ARCHES_WORTH_STAGING and not project.launcher and not project.other_cuda_compilers:
             yield _line("Pipeline", f"nvcc; with {len(code.arches)} arches, --pipeline staged is usually faster")
     yield _line(
         "Profile", ", ".join([project.profile, *(f"{item.name.value}={item.value}" for item in project.options)])

@@ -10,7 +10,8 @@ from gencuda.manifest.request import Request
 
 
 def doctor(arguments: Namespace) -> int:
-    findings = examine(Request(nvcc=arguments.nvcc, host_compiler=arguments.host_compiler).with_absolute_paths())
+    request = Request(nvcc=arguments.nvcc, cuda_compiler=arguments.cuda_compiler, host_compiler=arguments.host_compiler)
+    findings = examine(request.with_absolute_paths())
     if arguments.json:
         print(json.dumps([finding._asdict() for finding in findings], indent=2))
     else:

@@ -21,7 +21,8 @@ def _name_and_path(text: str) -> tuple[str, str]:
 
 
 def _add_compilers(add: Callable[..., object]) -> None:
-    add("--nvcc", metavar="PATH", help="the CUDA compiler")
+    add("--nvcc", metavar="PATH", help="the nvcc of the toolkit to use")
+    add("--cuda-compiler", metavar="nvcc|clang|PATH", help="what compiles CUDA sources; nvcc by default")
     add("--host-compiler", metavar="PATH", help="the C++ compiler, for nvcc too")
 
 

@@ -59,6 +59,9 @@ def _toolkit(toolchain: Toolchain) -> Iterator[Finding]:
         yield Finding("toolkit", "error", toolchain.why_no_cuda, toolchain.how_to_get_cuda)
         return
     yield Finding("toolkit", "ok", f"CUDA {toolkit.version} ({toolkit.nvcc.path}), chosen")
+    if toolchain.other_cuda_compiler:
+        yield Finding("toolkit", "ok", f"{toolchain.other_cuda_compiler} compiles for it")
+        return
     toolchain.check_host_compiler(())
     if toolchain.change_of_host:
         yield Finding("toolkit", "ok", toolchain.change_of_host.message)

@@ -10,9 +10,7 @@ from gencuda.errors import Notice, Report, shown_path
 from gencuda.graph.edges import Graph
 from gencuda.ide.database import clangd_database_text, database_text, is_foreign_database
 from gencuda.resolve.resolved import Project
-
-_SHIM_HEADERS = ("curand_mtgp32_kernel.h", "texture_fetch_functions.h")
-"""clang's CUDA wrapper includes these, and a toolkit may lack them."""
+from gencuda.toolchain.toolkit import SHIM_HEADERS
 
 
 def editor_files(project: Project, graph: Graph, layout: Layout, report: Report) -> dict[str, str | list[str]]:
@@ -33,7 +31,7 @@ def editor_files(project: Project, graph: Graph, layout: Layout, report: Report)
     files: dict[str, str | list[str]] = {
         database: database_text(project, graph, layout),
         f"{folder}/compile_commands.json": clangd_database_text(project, layout, shim),
-        **{f"{shim}/{name}": "" for name in _SHIM_HEADERS if toolkit},
+        **{f"{shim}/{name}": "" for name in SHIM_HEADERS if toolkit},
     }
     settings = os.path.join(layout.source if in_tree else folder, ".clangd")
     existing = _read(settings)

@@ -20,6 +20,7 @@ from gencuda.toolchain.commands import INPUTS, RESPONSE_FILE, Slot
 
 _WARNING = re.compile(r"-W(?![lap],).*|-w|-pedantic.*")
 _MOST_NAMED = 6
+_COMPARED_APART = ("arches", "generated_header", "toolkit")
 _OF_A_DEVICE_LINK = ("/cmake_device_link.o", "_intermediate_link.o", "/device-link.o")
 
 
@@ -83,7 +84,7 @@ class Check:
         )
         ours = [item._replace(words=tuple(arches)) if item.kind == "arches" else item for item in read[0]]
         folders = [root for root in roots_in_order(ours) if self._layout.is_built(root)]
-        for name, path in (setting.words for setting in wanted.settings if setting.kind == "generated"):
+        for name, path in (setting.words for setting in wanted.settings if setting.kind == "generated_header"):
             if self._our_path(path, name) not in (f"{folder}/{name}" for folder in folders):
                 yield f"only CMake has the generated {name}"
         if Setting("toolkit") in wanted.settings and Setting("toolkit") not in ours and wanted.language != "cuda":
@@ -113,7 +114,7 @@ class Check:
                 yield from (Setting("arch", (name,)) for name in names)
             elif kind == "host" and wanted.language == "cuda" and _WARNING.fullmatch(words[0]):
                 continue  # gencuda adjusts these, since they fire on the code that nvcc generates.
-            elif kind not in ("arches", "generated", "toolkit") and setting != Setting("visibility", ("default",)):
+            elif kind not in _COMPARED_APART and setting != Setting("visibility", ("default",)):
                 yield setting
 
     def links(self) -> Iterator[Comparison]:

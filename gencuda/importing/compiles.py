@@ -25,13 +25,16 @@ _LAST_ONE_COUNTS = re.compile(r"(-O|-g(?=[0-9]?$)|-march=|-mtune=|-mcpu=).*")
 
 class Setting(NamedTuple):
     kind: str
-    """A manifest's key, a key under `flags`, `toolkit` for the toolkit's headers, or `generated` for one header."""
+    """A manifest's key, a key under `flags`, `toolkit` for the toolkit's headers, or `generated_header`."""
     words: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         names = {"defines": "-D", "undefines": "-U", "std": "-std=", **dict.fromkeys(ROOTS, "-I")}
-        names |= dict.fromkeys(FLAGS[:2], "") | {"toolkit": "the toolkit's headers", "generated": "the generated "}
-        words = self.words[:1] if self.kind == "generated" else self.words
+        names |= dict.fromkeys(FLAGS[:2], "") | {
+            "toolkit": "the toolkit's headers",
+            "generated_header": "the generated ",
+        }
+        words = self.words[:1] if self.kind == "generated_header" else self.words
         return (names.get(self.kind, f"{self.kind} ") + " ".join(words)).strip()
 
 

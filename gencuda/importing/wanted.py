@@ -103,6 +103,6 @@ class Wanted:
             used = used or [
                 name for name in own if is_header(name) and os.path.dirname(path) in roots and "/" not in name
             ]
-            generated += (Setting("generated", (name, path)) for name in dict.fromkeys(used))
+            generated += (Setting("generated_header", (name, path)) for name in dict.fromkeys(used))
         kept = (setting for setting in settings if not (setting.kind in ROOTS and self.is_generated(setting.words[0])))
         return (*kept, *generated)

@@ -122,6 +122,7 @@ class Block(NamedTuple):
     ar: Text | None = None
     nasm: Text | None = None
     nvcc: Text | None = None
+    cuda_compiler: Text | None = None
     os: Text | None = None
     cpu: Text | None = None
     host: Text | None = None

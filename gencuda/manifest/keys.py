@@ -150,7 +150,7 @@ _CONDITIONS = {
 
 _FLAGS = Fields(
     {
-        "cuda": Key(_ARGUMENTS, "To nvcc, as written."),
+        "cuda": Key(_ARGUMENTS, "To nvcc, as written; under clang, the common ones are translated."),
         "host": Key(_ARGUMENTS, "To the host compiler: C, C++ and the host side of CUDA."),
         "cxx": Key(_ARGUMENTS, "For C++ sources."),
         "c": Key(_ARGUMENTS, "For C sources."),
@@ -247,7 +247,8 @@ _TOOLCHAIN = {
     "cxx": Key(WORD, "The C++ compiler, which also links; by default the one beside c."),
     "ar": Key(WORD, "The archiver."),
     "nasm": Key(WORD, "The assembler for NASM sources."),
-    "nvcc": Key(WORD, "The CUDA compiler."),
+    "nvcc": Key(WORD, "The toolkit's nvcc, which compiles CUDA unless cuda_compiler names another."),
+    "cuda_compiler": Key(WORD, "What compiles CUDA: nvcc, clang, or the path of one."),
     "os": Key(WORD, "The system that its code is for: linux or darwin."),
     "cpu": Key(WORD, "The processor that its code is for, such as aarch64."),
     "host": Key(_BOOLEAN, "Whether its code runs on this machine; by default, if os and cpu are this machine's."),

@@ -23,6 +23,7 @@ class Request(NamedTuple):
     profile: str | None = None
     options: Mapping[str, str] = MappingProxyType({})
     nvcc: str | None = None
+    cuda_compiler: str | None = None
     host_compiler: str | None = None
     pipeline: str | None = None
     cuda: str | None = None
@@ -60,5 +61,9 @@ class Request(NamedTuple):
             raise UsageError(str(error)) from None
         override = {name: os.path.realpath(os.path.expanduser(path)) for name, path in self.override.items()}
         return self._replace(
-            nvcc=absolute(self.nvcc), host_compiler=absolute(self.host_compiler), cache=cache, override=override
+            nvcc=absolute(self.nvcc),
+            cuda_compiler=absolute(self.cuda_compiler),
+            host_compiler=absolute(self.host_compiler),
+            cache=cache,
+            override=override,
         )

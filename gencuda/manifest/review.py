@@ -18,7 +18,7 @@ _PATH_KEYS = (
 )
 _WORD_KEYS = (
     *("name", "version", "output", "soversion", "library_version", "template", "module", "precompiled_header"),
-    *("c", "cxx", "ar", "nasm", "nvcc"),
+    *("c", "cxx", "ar", "nasm", "nvcc", "cuda_compiler"),
 )
 _PROFILES = ("release", "debug", "profile")
 

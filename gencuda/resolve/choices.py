@@ -18,6 +18,7 @@ from gencuda.resolve.settings.merge import last
 from gencuda.resolve.settings.profiles import BUILT_IN_PROFILES, QUICK
 from gencuda.toolchain.arches import KEYWORDS
 from gencuda.toolchain.launchers import Launcher, find_launcher
+from gencuda.toolchain.toolchain import Toolchain
 from gencuda.toolchain.toolkit import Toolkit
 
 
@@ -78,13 +79,13 @@ def choose_pipeline(scope: Scope, root: Block, request: Request) -> str:
     return values.choice(scope.text(written), PIPELINES, "pipeline") if written else default
 
 
-def choose_launcher(scope: Scope, given: str | None, pipeline: str, toolkits: list[Toolkit]) -> Launcher | None:
+def choose_launcher(scope: Scope, given: str | None, pipeline: str, with_cuda: list[Toolchain]) -> Launcher | None:
     if not given or given == "none":
         return None
     launcher = find_launcher(scope.toolchain.machine, given)
     if pipeline == "staged":
         scope.report(Notice("note", "a launcher wraps whole nvcc commands, so the plain pipeline is used"))
-    for objection in filter(None, map(launcher.objection, toolkits)):
+    for objection in filter(None, [toolchain.objection_to(launcher) for toolchain in with_cuda]):
         scope.warn(f"{objection}, so CUDA sources are compiled without it", None)
         launcher = launcher._replace(languages=("cxx", "c"))
     return launcher

@@ -52,7 +52,7 @@ def resolve_project(
 
 def _resolve(layout: Layout, request: Request, machine: Machine, report: Report, errand: Errand) -> Project:
     folder, checks = layout.source, Checks()
-    toolchain = Toolchain(machine, request, report, Spec(), layout.state("").rstrip("/"))
+    toolchain = Toolchain(machine, request, report, Spec(), layout.state("").rstrip("/"), layout.work)
     toolchain.check_request()
     scope_at = functools.partial(_first_scope, request, errand, toolchain, checks)
     scope, tree = Loader(scope_at, request.options, machine.watcher, report).load(folder)
@@ -77,7 +77,7 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
     compiling = unique(toolchain for target, toolchain in toolchains.items() if target.sources)
     toolkits = [toolchain.require_toolkit() for toolchain in with_cuda]
     pipeline = choose_pipeline(scope, root, request)
-    launcher = choose_launcher(scope, request.launcher, pipeline, toolkits)
+    launcher = choose_launcher(scope, request.launcher, pipeline, with_cuda)
     for toolkit in toolkits[:1]:
         note_missing_speedups(scope, toolkit, targets.values())
     checks.answer_unused(scope.at(folder))
@@ -99,6 +99,7 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
             used.spec: f"{used.spec.name or used.compilers.description} ({used.compilers.cxx.path})"
             for used in compiling
         },
+        other_cuda_compilers=tuple(filter(None, unique(used.other_cuda_compiler for used in with_cuda))),
         toolkit=toolkits[0] if toolkits else None,
         arches=arches.select(scope._replace(toolchain=with_cuda[0])) if with_cuda else None,
         targets=tuple(targets.values()),

@@ -210,6 +210,8 @@ class Project(NamedTuple):
     pools: Mapping[str, int]
     host_compilers: Mapping[Spec, str]
     """A description of each one that is used."""
+    other_cuda_compilers: tuple[str, ...]
+    """Likewise, of those that compile CUDA in place of the toolkit's own."""
     toolkit: Toolkit | None
     arches: Selection | None
     """Like `toolkit`, None if nothing is built for a GPU."""

@@ -11,6 +11,7 @@ STEPS = {
     "precompile": "steps.tool.precompile",
     "compile": "steps.tool.compile_with_gcc",
     "compile-nvcc": "steps.tool.compile_with_nvcc",
+    "compile-clang": "steps.clang.main",
     "compile-nasm": "steps.tool.compile_with_nasm",
     "generate": "steps.generate.main",
     "gpus": "steps.gpus.main",

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from gencuda.cache.results import open_cache
+from gencuda.cache.results import Result, open_cache
 from gencuda.disk.files import digest, read, remove
 from gencuda.steps import search_path
 from gencuda.steps.cached_compiles import CachedCompiles, can_be_cached, compiler_identity, names_its_folder
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 
-class _Step:
+class Step:
     def __init__(self, arguments: list[str]) -> None:
         self.output, self.fingerprint, *self.command = arguments
         self.recorder = Recorder(self.output, self.fingerprint)
@@ -36,14 +36,15 @@ class _Step:
 
     def call(self, command: list[str], remedy: "Callable[[bytes], list[str]]" = lambda _: []) -> int:
         """`remedy` reads a failure's output, and may give more arguments with which to try once more."""
-        self.ended = run_tool(self.recorder.build, self.output, command, self.environment)
-        if self.ended.status and (more := remedy(self.ended.printed)):
-            self.ended = run_tool(self.recorder.build, self.output, [*command, *more], self.environment)
-        sys.stderr.buffer.write(self.ended.printed)
-        if self.ended.status:
+        ended = run_tool(self.recorder.build, self.output, command, self.environment)
+        if ended.status and (more := remedy(ended.printed)):
+            ended = run_tool(self.recorder.build, self.output, [*command, *more], self.environment)
+        sys.stderr.buffer.write(ended.printed)
+        if ended.status:
             remove(self.output)
             remove(f"{self.output}.d")
-        return abs(self.ended.status)
+        self.result: Result = ended
+        return abs(ended.status)
 
     def finish(self, observer: Observer, inputs: Inputs, *, uses_folder: bool = False) -> int:
         """Adds any other file that an argument names, such as the tool, a response file or a plugin."""
@@ -76,12 +77,15 @@ class _Step:
         if came_from_ccache and "CCACHE_RECACHE" not in self.environment and headers.read_one_that_is_hidden():
             self.environment["CCACHE_RECACHE"] = "1"
             return self.compile(list_read, search, uses_folder=uses_folder)
-        self.finish(observer, headers.inputs, uses_folder=uses_folder or self._names_the_folder())
+        return self.finish_compile(observer, headers.inputs, uses_folder=uses_folder)
+
+    def finish_compile(self, observer: Observer, inputs: Inputs, *, uses_folder: bool) -> int:
+        self.finish(observer, inputs, uses_folder=uses_folder or self._names_the_folder())
         if self.cached:
             self.recorder.build.record(self.output, WHOLE, RAN)
             # Otherwise the key would not tell this folder from another.
             if not self._names_the_folder() or names_its_folder(self.command) or observer.work in str(self.command):
-                self.cached.store(observer, headers.inputs, self.ended)
+                self.cached.store(observer, inputs, self.result)
         return 0
 
     def _names_the_folder(self) -> bool:
@@ -105,12 +109,12 @@ class _Step:
 
 
 def run(arguments: list[str]) -> int:
-    step = _Step(arguments)
+    step = Step(arguments)
     return step.call(step.command) or step.finish(step.recorder.observer(), Inputs())
 
 
 def link(arguments: list[str]) -> int:
-    step = _Step(arguments)
+    step = Step(arguments)
     linker, depfile = Linker(step.recorder.state, step.fingerprint, step.command), f"{step.output}.d"
     listing = ["-Xlinker", f"--dependency-file={depfile}"] if linker.lists_its_inputs else []
     if status := step.call([*step.command, *listing], lambda said: far_device_code(step.recorder.state, said)):
@@ -120,7 +124,7 @@ def link(arguments: list[str]) -> int:
 
 
 def compile_with_gcc(arguments: list[str]) -> int:
-    step = _Step(arguments)
+    step = Step(arguments)
     depfiles = [f"{step.output}.d", f"{step.output}.as.d"] if "--MD" in step.command else [f"{step.output}.d"]
     search = search_path.gcc_search_path(step.recorder.state, step.fingerprint, step.command)
     if step.take_from_cache(search):
@@ -130,13 +134,13 @@ def compile_with_gcc(arguments: list[str]) -> int:
 
 def precompile(arguments: list[str]) -> int:
     """Never through the cache, since a precompiled header may take a gigabyte."""
-    step = _Step(arguments)
+    step = Step(arguments)
     search = search_path.gcc_search_path(step.recorder.state, step.fingerprint, step.command)
     return step.compile(lambda: read_gcc_depfile(f"{step.output}.d"), search, uses_folder=True)
 
 
 def compile_with_nvcc(arguments: list[str]) -> int:
-    step = _Step(arguments)
+    step = Step(arguments)
     # By default ccache judges a CUDA source by one arch's preprocessed text, and nvcc by its wrapper's time.
     for name in ("CCACHE_NODEPEND", "CCACHE_NODIRECT"):
         step.environment.pop(name, None)
@@ -148,7 +152,7 @@ def compile_with_nvcc(arguments: list[str]) -> int:
 
 
 def compile_with_nasm(arguments: list[str]) -> int:
-    step = _Step(arguments)
+    step = Step(arguments)
 
     def list_read() -> list[str]:
         """In a run of its own, because some versions list no includes while they assemble."""

@@ -104,6 +104,10 @@ class Compiler(Protocol):
 
 
 class GpuCompiler(Compiler, Protocol):
+    @property
+    def title(self) -> str:
+        """For messages. Objects of compilers with different titles do not share a device link."""
+
     def link_flags(self, own: Mapping[str, Texts], inputs: Sequence[Texts], lto: bool, keeps_kernels: bool) -> Texts:
         """For a device link. `own` holds the target's flags by tool, and `inputs` the `cuda` flags of what it links.
 

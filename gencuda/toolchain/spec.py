@@ -23,6 +23,7 @@ class Spec(NamedTuple):
     ar: Text | None = None
     nasm: Text | None = None
     nvcc: Text | None = None
+    cuda_compiler: Text | None = None
     os: str = "linux"
     cpu: str = uname().machine
     runs_here: bool = True

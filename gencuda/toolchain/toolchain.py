@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from gencuda.device.arch import parse_entry, words
+from gencuda.disk.templates import TEMPLATE_FOLDER
 from gencuda.errors import Notice, Position, Report, Text, ToolError, UsageError
+from gencuda.manifest import values
 from gencuda.manifest.request import CUDA_MODES, Request
 from gencuda.toolchain.arches import KEYWORDS, ArchModel, Selection
-from gencuda.toolchain.compilers import Compilers
+from gencuda.toolchain.compilers import Compilers, Tool
+from gencuda.toolchain.cuda_choice import CUDA_COMPILERS, CudaChoice, choose_cuda_compiler
 from gencuda.toolchain.gpus import gpus
 from gencuda.toolchain.host import HostCompiler, Nasm
-from gencuda.toolchain.interface import Compiler, CudaCommand, FlagProblem, GpuCompiler, GpuDialect
+from gencuda.toolchain.interface import Compile, Compiler, CudaCommand, FlagProblem, GpuCompiler, GpuDialect
+from gencuda.toolchain.launchers import Launcher
 from gencuda.toolchain.machine import Machine
 from gencuda.toolchain.nvcc import dialect, probe
 from gencuda.toolchain.nvcc.compiler import Nvcc
@@ -24,13 +30,20 @@ from gencuda.toolchain.options import Option
 from gencuda.toolchain.spec import Spec
 from gencuda.toolchain.toolkit import Toolkit
 
+if TYPE_CHECKING:
+    from gencuda.toolchain.clang.find import Installation
+    from gencuda.toolchain.clang.refusals import Refusals
+
 
 class Toolchain:
     dialect: GpuDialect = dialect
     how_to_get_cuda = HOW_TO_GET_NVCC
 
-    def __init__(self, machine: Machine, request: Request, report: Report, spec: Spec, folder: str = "") -> None:
-        """`folder` is for the files that make up for an incomplete toolkit."""
+    def __init__(
+        self, machine: Machine, request: Request, report: Report, spec: Spec, folder: str = "", work: str = "/"
+    ) -> None:
+        """`folder` is for the files that make up for an incomplete toolkit, and commands run in `work`."""
+        self._work = work
         self.spec = spec
         self.machine = machine
         self.folder = folder
@@ -45,24 +58,81 @@ class Toolchain:
         """The toolchain that a manifest describes, on the same machine."""
         if spec not in self._others:
             folder = f"{self.folder}/toolchain-{len(self._others)}"
-            self._others[spec] = Toolchain(self.machine, self._request, self.report, spec, folder)
+            self._others[spec] = Toolchain(self.machine, self._request, self.report, spec, folder, self._work)
             self._others[spec]._others = self._others
         return self._others[spec]
 
-    def compiler(self, language: str) -> Compiler:
+    def compiler(self, language: str, *, for_trial: bool = False) -> Compiler:
+        """A trial runs during configure, before the build folder has its files."""
         tools = self.compilers
         if language == "cuda":
-            return self.gpu_compiler()
+            return self.gpu_compiler(for_trial=for_trial)
         if language == "nasm":
             return Nasm(tools.nasm, object_format="macho64" if self.spec.os == "darwin" else "elf64")
         if language == "asm":
             return HostCompiler(tools.c, uses_gas=tools.assembles_with_gas)
         return HostCompiler(tools.cxx if language == "cxx" else tools.c, has_colours=not self.spec.name)
 
-    def gpu_compiler(self, *, for_lto_link: bool = False) -> GpuCompiler:
+    def gpu_compiler(self, *, for_lto_link: bool = False, for_trial: bool = False) -> GpuCompiler:
         toolkit = self.require_toolkit()
         placed = tuple(links_for_lto(toolkit, self.folder).items()) if for_lto_link else ()
-        return Nvcc(toolkit, toolkit.host.compiler, self.nvcc_environment, not self.spec.name, placed)
+        nvcc = Nvcc(toolkit, toolkit.host.compiler, self.nvcc_environment, not self.spec.name, placed)
+        if not self._clang:
+            return nvcc
+        from gencuda.toolchain.clang.compiler import Clang
+
+        shim = f"{TEMPLATE_FOLDER}/clang-shim" if for_trial else f"{self.folder}/clang-shim"
+        return Clang(self._clang, nvcc, shim, shim if for_trial else os.path.relpath(shim, self._work))
+
+    @cached_property
+    def _choice(self) -> CudaChoice:
+        return choose_cuda_compiler(self.machine, self._request, self.spec)
+
+    @cached_property
+    def _clang(self) -> Installation | None:
+        if not self._choice.clang:
+            return None
+        from gencuda.toolchain.clang.find import probe_clang
+
+        return probe_clang(self.machine, self._choice.clang, self.require_toolkit(), self.compilers)
+
+    @cached_property
+    def _refusals(self) -> Refusals | None:
+        if not self._clang:
+            return None
+        from gencuda.toolchain.clang.refusals import Refusals
+
+        return Refusals(self.machine, self._clang, self.require_toolkit(), self.compilers)
+
+    @property
+    def cuda_tool(self) -> Tool:
+        return self._clang.tool if self._clang else self.require_toolkit().nvcc
+
+    @property
+    def other_cuda_compiler(self) -> str:
+        """A description of the one that compiles CUDA, where that is not the toolkit's own."""
+        return f"clang {self._clang.version} ({self._clang.tool.path})" if self._clang else ""
+
+    def has_cuda_compiler(self, name: Text) -> bool:
+        wanted = values.choice(name, CUDA_COMPILERS, "CUDA compiler")
+        return bool(self.toolkit) and wanted == self.gpu_compiler().title
+
+    def check_cuda_settings(self, settings: Compile, where: Callable[[str], Position | None]) -> None:
+        """Refuses those that the compiler cannot follow. `where` gives the position of a key or an arch."""
+        if self._refusals:
+            self._refusals.check(settings, where)
+            for key in (key for key in ("split_compile", "share_ptx") if getattr(settings, key)):
+                self.report(Notice("note", f"{key} has no effect under clang"))
+
+    def check_cuda_form(self, form: str, position: Position | None) -> None:
+        if self._refusals:
+            self._refusals.check_form(form, position)
+
+    def objection_to(self, launcher: Launcher) -> str:
+        """Why CUDA sources must be compiled without it, if they must."""
+        if self._clang:
+            return "a launcher would miss the headers that only clang's device passes read"
+        return launcher.objection(self.require_toolkit())
 
     @cached_property
     def cuda_mode(self) -> str:
@@ -77,12 +147,7 @@ class Toolchain:
     def nvcc(self) -> str | None:
         if self.cuda_mode == "off":
             return None
-        named = (
-            (f"toolchain '{self.spec.name}'", self.spec.nvcc.value)
-            if self.spec.nvcc
-            else ("--nvcc", self._request.nvcc)
-        )
-        return find_nvcc(self.machine, named, self.report)
+        return find_nvcc(self.machine, self._choice.nvcc, self.report)
 
     @cached_property
     def toolkit(self) -> Toolkit | None:
@@ -92,8 +157,12 @@ class Toolchain:
         """Flags are checked even if no target turns out to need them."""
         if self.cuda_mode == "require":
             self.require_toolkit()
-        if self._request.nvcc and self.cuda_mode != "off":
-            find_nvcc(self.machine, ("--nvcc", self._request.nvcc), lambda _: None)
+        if (self._request.nvcc or self._request.cuda_compiler) and self.cuda_mode != "off":
+            find_nvcc(self.machine, self._choice.nvcc, lambda _: None)
+        if self._request.cuda_compiler and self.cuda_mode != "off" and self._choice.clang:
+            from gencuda.toolchain.clang.find import find_clang
+
+            find_clang(self.machine, self._choice.clang)
         for word in words([Text(self._request.arches or "")]):
             if word.value not in KEYWORDS:
                 parse_entry(word)
@@ -113,6 +182,8 @@ class Toolchain:
 
     def check_host_compiler(self, nvcc_flags: Sequence[str]) -> None:
         toolkit = self.require_toolkit()
+        if self._clang:
+            return
         flags = (*nvcc_flags, *self.nvcc_environment.prepend, *self.nvcc_environment.append)
         if toolkit.host.objection and not any(flag.endswith("-allow-unsupported-compiler") for flag in flags):
             raise ToolError(
@@ -168,6 +239,8 @@ class Toolchain:
         return probe.arches_meant_by(self.machine, self.require_toolkit(), keyword)
 
     def host_flag_problem(self, option: Option) -> FlagProblem | None:
+        if self._refusals:
+            return self._refusals.host_flag_problem(option)
         return probe.host_flag_problem(self.machine, self.require_toolkit(), option)
 
     @cached_property

@@ -8,6 +8,9 @@ from gencuda.device.arch import Arch
 from gencuda.manifest.versions import numbers
 from gencuda.toolchain.compilers import Tool
 
+SHIM_HEADERS = ("curand_mtgp32_kernel.h", "texture_fetch_functions.h")
+"""clang's CUDA wrapper includes these, and a toolkit may lack them."""
+
 
 class Host(NamedTuple):
     compiler: str

@@ -175,6 +175,18 @@ def test_what_is_not_carried_is_listed_and_the_sources_stay_as_they_were(project
     project.run("build/bin/app", status=2)
 
 
+def test_programs_of_several_folders_share_equal_data(project):
+    files = {"CMakeLists.txt": HOST + "add_subdirectory(a)\nadd_subdirectory(b)"}
+    for name in "ab":
+        lists = f"add_executable({name} main.cpp)\nfile(COPY same.txt own.txt DESTINATION .)"
+        files |= {f"{name}/CMakeLists.txt": lists, f"{name}/main.cpp": MAIN}
+        files |= {f"{name}/same.txt": "same", f"{name}/own.txt": name}
+    said, text = imported(project.write(files), status=1)
+    assert "2 of 2 compiles" in said
+    assert "b: its data b/own.txt, since another program" in said
+    assert text.count("a/same.txt") == 2
+
+
 def test_the_check_notices_a_setting_that_the_draft_loses(project, monkeypatch):
     add = spelling.add
     monkeypatch.setattr(spelling, "add", lambda keys, path, items: add(keys, path, set(items) - {"LOST"}))
@@ -185,9 +197,8 @@ def test_the_check_notices_a_setting_that_the_draft_loses(project, monkeypatch):
 
 
 def test_refusals_write_nothing(project):
-    project.write(
-        {"CMakeLists.txt": START.format("NONE") + 'message(WARNING noise)\nmessage(FATAL_ERROR "no ${WHAT}")'}
-    )
+    lists = 'message(WARNING noise)\nmessage(FATAL_ERROR "no ${WHAT}")'
+    project.write({"CMakeLists.txt": START.format("NONE") + lists})
     done = project.call("import", "cmake", "--", "-DWHAT=luck")
     assert (done.status, "no luck" in done.err, "Warning" in done.err) == (2, True, False)
     assert "chooses its folders" in project.call("import", "cmake", "--", "-Bout").err

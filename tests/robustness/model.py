@@ -59,6 +59,9 @@ class Model:
         parts = " ".join([str(number), "N", "M", "O", *(name[0].upper() for name in used)])
         lines.append(f'char mark_{number}[] = "mark:" TEXT({parts});')
         if extension == ".cu":
+            # Only a device pass reads this one.
+            lines += ["#ifdef __CUDA_ARCH__", "#undef C", "# include <c.h>", "#endif"]
+            lines.append(f"__global__ void d{number}(char* p) {{ *p = TEXT(C)[*p]; }}")
             arch_list = "int arches[] = {__CUDA_ARCH_LIST__};"
             lines.append(
                 f"__global__ void k{number}(int* p) {{ {arch_list} *p = sizeof TEXT({parts}) + sizeof arches; }}"

@@ -37,10 +37,13 @@ def marks(built):
     return {mark.decode() for data in built.values() for mark in re.findall(rb"mark:([0-9 ]+)\0", data)}
 
 
-def walk(project, seed, steps, extension, pipeline=None, clean_every=1):
+def walk(project, seed, steps, extension, pipeline=None, clean_every=1, precompiles=False):
     """The marks are checked after every step. A clean build checks every byte, but takes most of the time."""
     project.ninja_program = tools.oldest_ninja() if seed % 2 else tools.packaged_ninja()
     model = Model(project, seed, extension, pipeline)
+    if precompiles:
+        model.root["when"] = [{"if": {"language": "cuda"}, "precompiled_header": "<a.h>"}]
+        model.save()
     model.configure()
     project.make()
     history = []
@@ -68,6 +71,14 @@ def test_a_short_walk_with_gcc(project, seed):
 
 def test_a_short_walk_with_nvcc(project):
     walk(project, 2, 5, ".cu")
+
+
+@pytest.mark.parametrize(
+    ("seed", "steps"), [(3, 2), *(pytest.param(seed, 25, marks=pytest.mark.slow) for seed in range(300, 306))]
+)
+def test_walks_with_clang(project, seed, steps, monkeypatch):
+    monkeypatch.setenv("CUDACXX", tools.need("clang++-22"))
+    walk(project, seed, steps, ".cu", clean_every=min(steps, 5), precompiles=bool(seed % 3 == 0))
 
 
 @pytest.mark.slow

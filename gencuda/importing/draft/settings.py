@@ -24,7 +24,7 @@ _DEFAULTS = {
     Setting("toolkit"),
 }
 _NDEBUG, _NO_NDEBUG = Setting("defines", ("NDEBUG",)), Setting("undefines", ("NDEBUG",))
-_WORTH_A_BUNDLE = 100
+_WORTH_A_BUNDLE = 150
 """Characters that would otherwise be repeated."""
 _REACHES = {
     **dict.fromkeys(("cuda", "ptxas", "rdc", "lto", "arches"), ("cuda",)),
@@ -123,7 +123,7 @@ class Settings:
         candidates = _shared(compiles) if compiles else hints.without_a_user()
         public = [placed for placed in candidates if placed.needs_no_condition and hints.name(placed.setting)]
         for placed in public:
-            if placed.setting.kind != "generated":
+            if placed.setting.kind != "generated_header":
                 self._write(keys.setdefault("public", {}), placed)
                 continue
             with contextlib.suppress(NotCarriedError):
@@ -131,7 +131,7 @@ class Settings:
         carried = (
             item
             for item in public
-            if item.setting.kind != "generated" or item.setting.words[::-1] in self._draft.generated_as
+            if item.setting.kind != "generated_header" or item.setting.words[::-1] in self._draft.generated_as
         )
         self._take_out(users, list(carried))
         if standard := max(
@@ -149,7 +149,7 @@ class Settings:
         shared = [
             placed
             for placed in everywhere
-            if placed.setting.kind != "generated"
+            if placed.setting.kind != "generated_header"
             and len({name for language in placed.languages for name in needed_by[placed.setting, language]})
             > (placed.setting != _NDEBUG)
         ]
@@ -174,21 +174,35 @@ class Settings:
         bundles: dict[tuple[str, ...], list[Placed]] = defaultdict(list)
         for form in (form for form in users if best[form.setting] == form):
             bundles[tuple(users[form])].append(form)
+        left: dict[str, list[Placed]] = defaultdict(list)
         for names, forms in bundles.items():
-            if len(forms) > 2 and (len(names) - 1) * sum(len(str(form.setting)) for form in forms) > _WORTH_A_BUNDLE:
-                keys: Keys = {"type": KIND_BY_CMAKE_TYPE["INTERFACE_LIBRARY"].name, "public": {}}
-                for form in forms:
-                    self._write(keys["public"], form)
-                bundle = self._draft.new_target("settings", keys)
-                for name in names:
-                    add(self._draft.targets[name], "deps", [bundle])
-                self._take_out(names, forms)
+            for name in () if self._bundle(names, forms) else names:
+                left[name] += forms
+        # Of what remains, a family of targets may have the very same.
+        families: dict[tuple[Placed, ...], list[str]] = defaultdict(list)
+        for name, forms in left.items():
+            families[tuple(forms)].append(name)
+        for same, family in families.items():
+            self._bundle(family, list(same))
+
+    def _bundle(self, names: Sequence[str], forms: list[Placed]) -> bool:
+        """Returns whether that was worth it."""
+        if len(forms) < 3 or (len(names) - 1) * sum(len(str(form.setting)) for form in forms) <= _WORTH_A_BUNDLE:
+            return False
+        keys: Keys = {"type": KIND_BY_CMAKE_TYPE["INTERFACE_LIBRARY"].name, "public": {}}
+        for form in forms:
+            self._write(keys["public"], form)
+        bundle = self._draft.new_target("settings", keys)
+        for name in names:
+            add(self._draft.targets[name], "deps", [bundle])
+        self._take_out(names, forms)
+        return True
 
     def _place_on_target(self, name: str, compiles: list[WantedCompile]) -> None:
         draft, keys = self._draft, self._draft.targets[name]
         compiles = [_with_competing_roots(item, full) for item, full in zip(compiles, self._wanted[name], strict=True)]
         headers = dict.fromkeys(
-            setting for item in compiles for setting in item.settings if setting.kind == "generated"
+            setting for item in compiles for setting in item.settings if setting.kind == "generated_header"
         )
         made = [item.source for item in compiles if draft.wanted.is_generated(item.source)]
         for included_as, path in (*(setting.words for setting in headers), *(("", path) for path in made)):
@@ -237,7 +251,7 @@ class _Hints:
         self._words |= {word.removeprefix("-Xcompiler=") for word in self._words}
 
     def name(self, setting: Setting) -> bool:
-        if setting.kind == "generated":
+        if setting.kind == "generated_header":
             return setting.words[1].removesuffix(f"/{setting.words[0]}") in self._folders
         if setting.kind == "defines":
             return setting.words[0] in self._defines or f"-D{setting.words[0]}" in self._words

@@ -12,6 +12,7 @@ from gencuda.importing.draft.generated import Generated
 from gencuda.importing.draft.libraries import Libraries
 from gencuda.importing.draft.manifest import Draft, Keys, NotCarriedError, add, add_once
 from gencuda.importing.draft.settings import Settings
+from gencuda.importing.draft.shared_data import settle_data
 from gencuda.manifest.blocks import LANGUAGES
 from gencuda.manifest.kinds import KIND_BY_CMAKE_TYPE, KINDS
 
@@ -41,6 +42,7 @@ def draft_manifest(draft: Draft, tests: list[Any] | None) -> None:
     _carry_other_files(draft, generated)
     delivery.carry_tests(draft, tests)
     delivery.carry_installs(draft)
+    settle_data(draft)
     _tidy(draft)
 
 

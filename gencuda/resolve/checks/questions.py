@@ -56,7 +56,7 @@ def trial_for(scope: Scope, check: Block, arches: ArchRequest | None) -> Trial:
     folders = unique(folder for layer in reversed(layers) for folder in layer.lib_dirs)
     names = [entry.value for layer in layers for entry in layer.libs if isinstance(entry, Text)]
     searched = (*folders, *toolchain.compilers.library_folders) if names else ()
-    tools = [toolchain.compilers.cxx, toolchain.require_toolkit().nvcc if language == "cuda" else toolchain.compilers.c]
+    tools = [toolchain.compilers.cxx, toolchain.cuda_tool if language == "cuda" else toolchain.compilers.c]
     return Trial(
         f"check{_EXTENSIONS[language]}",
         source if has_main else source + _MAIN,
@@ -125,7 +125,9 @@ def _flag_layer(scope: Scope, check: Block, language: str) -> Layer:
 
 def _commands(scope: Scope, layers: list[Layer], language: str, code: DeviceCode, links: bool) -> list[list[str]]:
     toolchain, extension = scope.toolchain, _EXTENSIONS[language]
-    settings = merge(layers, toolchain.compiler(language), language, code)
+    settings = merge(layers, toolchain.compiler(language, for_trial=True), language, code)
+    if language == "cuda":
+        toolchain.check_cuda_settings(settings, lambda _: None)
     roots = ([root.value for root in part] for part in (settings.include_roots, settings.system_include_roots))
     flags, source = settings.compiler.flags(settings, extension, *roots), f"check{extension}"
     rule = settings.compiler.rule(settings, extension)

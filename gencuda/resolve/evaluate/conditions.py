@@ -15,7 +15,7 @@ from gencuda.resolve.evaluate.packages import find_requested
 from gencuda.resolve.evaluate.scope import Scope
 from gencuda.toolchain.spec import SYSTEMS, platform_name
 
-_PLATFORM_CONDITIONS = ("os", "cpu", "compiler", "compiler_version")
+_PLATFORM_CONDITIONS = ("os", "cpu", "compiler", "compiler_version", "cuda_compiler")
 _CONDITIONS = frozenset({*BUILT_IN_CONDITIONS, *_PLATFORM_CONDITIONS, "supported_arches"})
 """An option, check or matrix key may have the name of one that is not among the built-in names, and then hides it."""
 
@@ -105,6 +105,8 @@ def _matches(scope: Scope, key: Text, wanted: Text) -> bool:
         if key.value == "compiler":
             return values.choice(wanted, ("gcc", "clang"), "compiler") == family
         return in_range(version, wanted)
+    if key.value == "cuda_compiler":
+        return scope.toolchain.has_cuda_compiler(wanted)
     if key.value == "profile":
         return values.choice(wanted, scope.known_profiles or [wanted.value], "profile") == scope.profile
     if key.value == "sanitize":

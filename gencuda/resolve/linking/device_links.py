@@ -1,11 +1,12 @@
 """Resolves the one device link of a binary, so that no arch of it is left without a kernel."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from gencuda.device.arch import Arch, DeviceCode, listed
 from gencuda.device.contents import read_file
 from gencuda.device.fatbin import device_code
+from gencuda.device.offloading import holds_clangs_own_rdc
 from gencuda.errors import ManifestError, Position, Text, UsageError, note, shown_path
 from gencuda.packages.libraries import Library
 from gencuda.resolve.evaluate.scope import Scope
@@ -14,7 +15,7 @@ from gencuda.resolve.settings.merge import merged_flags, unique
 from gencuda.resolve.targets.device_files import link_flags
 from gencuda.resolve.targets.outlines import Outline
 from gencuda.toolchain.arches import MAJOR
-from gencuda.toolchain.interface import DeviceLink
+from gencuda.toolchain.interface import DeviceLink, GpuCompiler
 
 _FUTURE_GPU = 999
 
@@ -49,6 +50,9 @@ def resolve_device_link(outline: Outline, parts: Sequence[Target], libraries: Se
     sources = [source for part in parts for source in part.sources if source.settings.rdc]
     files = [library.file for library in libraries if library.file.endswith((".a", ".o"))]
     uses_cuda = any(part.wants_cuda for part in parts) and toolchain.toolkit
+    _check_one_compiler(target, parts)
+    if uses_cuda and not any(flag.value == "--offload-link" for flag in merged_flags(target.layers, "link")):
+        _check_none_needs_clangs_linker(target, unique(files))
     prebuilt = [unit for path in unique(files) if uses_cuda for unit in _prebuilt(path)]
     if not sources and not prebuilt:
         return None
@@ -80,6 +84,28 @@ def resolve_device_link(outline: Outline, parts: Sequence[Target], libraries: Se
         flags=(*from_packages, *flags),
         ptxas_flags=merged_flags(target.layers, "ptxas") if lto else (),
     )
+
+
+def _check_one_compiler(target: Target, parts: Sequence[Target]) -> None:
+    """Nothing promises that two compilers pass arguments and name device functions alike."""
+    firsts = (next((source for source in part.sources if source.settings.rdc), None) for part in parts)
+    by_title = {cast(GpuCompiler, source.settings.compiler).title: source for source in firsts if source}
+    if len(by_title) > 1:
+        raise ManifestError(
+            f"'{target.label}' would link rdc objects of both {' and '.join(sorted(by_title))}",
+            target.position,
+            "give these targets the same CUDA compiler, or put one's code in a shared library",
+            [note(f"{title} compiles this", source.position) for title, source in by_title.items()],
+        )
+
+
+def _check_none_needs_clangs_linker(target: Target, files: Sequence[str]) -> None:
+    for path in filter(holds_clangs_own_rdc, files):
+        raise ManifestError(
+            f"{shown_path(path)} holds rdc code in clang's own format, which the link of '{target.label}' would drop",
+            target.position,
+            "build it with gencuda, or with clang's --no-offload-new-driver",
+        )
 
 
 def _compiled(sources: Sequence[Source]) -> Iterator[_Input]:

@@ -25,6 +25,8 @@ def collect_support(
     linked = {library.file for library in exported}
     linked.update(path for target in toolchains if target.installation for path, _ in target.installation.files)
     for target, toolchain in toolchains.items():
+        if target.has_device_code:
+            files.update(toolchain.gpu_compiler().support_files())
         if link := target.link:
             linked.update(library.file for library in link.libraries)
             if link.device_link:

@@ -56,6 +56,7 @@ def evaluate(scope: Scope, active: Active) -> list[Layer]:
         precompiled_header=block.precompiled_header and _header(scope, scope.text(block.precompiled_header)),
         lto=scope.boolean(block.lto) if block.lto else None,
         strip=scope.boolean(block.strip) if block.strip else None,
+        positions={key: block.keys[key] for key in ("rdc", "lto") if key in block.keys},
     )
     warn_of_bypassed_keys(scope, own.flags.get("cuda", ()))
     return [*(layer for request in block.packages for layer in _package_layers(scope, request)), own]

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 
 from gencuda.device.arch import DeviceCode
-from gencuda.errors import ManifestError, Text
+from gencuda.errors import ManifestError, Position, Text
 from gencuda.manifest.blocks import ALL_LANGUAGES, Texts
 from gencuda.packages.libraries import Library
 from gencuda.packages.provider import Package
@@ -52,6 +52,8 @@ class Layer(NamedTuple):
     cudart: Text | None = None
     lto: bool | None = None
     strip: bool | None = None
+    positions: Mapping[str, Position] = MappingProxyType({})
+    """Of the switches above that a compiler may refuse."""
 
 
 def last(items: Iterable[T | None]) -> T | None:

@@ -13,7 +13,7 @@ from gencuda.resolve.settings.merge import Layer, last
 from gencuda.toolchain.spec import SYSTEMS, Spec, platform_name
 
 DEFAULT_NAME = "default"
-_SPEC_KEYS = ("c", "cxx", "ar", "nasm", "nvcc", "os", "cpu", "host", "runner", "defaults")
+_SPEC_KEYS = ("c", "cxx", "ar", "nasm", "nvcc", "cuda_compiler", "os", "cpu", "host", "runner", "defaults")
 
 
 def choose_toolchain(
@@ -73,6 +73,7 @@ def _spec(scope: Scope, name: str, blocks: list[Block]) -> Spec:
         ar=program(last(block.ar for block in blocks)),
         nasm=program(last(block.nasm for block in blocks)),
         nvcc=program(last(block.nvcc for block in blocks)),
+        cuda_compiler=program(last(block.cuda_compiler for block in blocks)),
         os=system,
         cpu=cpu,
         runs_here=scope.boolean(last(block.host for block in blocks), default=(system, cpu) == (here.os, here.cpu)),

@@ -51,6 +51,7 @@ class DeviceFiles:
         if other := next((source for source in sources if source.settings.language != "cuda"), None):
             message = f"a {self._target.kind.name} target holds only device code"
             raise ManifestError(f"{message}, and {os.path.basename(other.path)} is not CUDA", other.position)
+        self._toolchain.check_cuda_form(self._target.kind.name, self._target.position)
         files = self._files(sources)
         return replace(self._target, artifacts=files, sources=tuple(self._compiles), device_files=tuple(self._steps))
 

@@ -1,18 +1,19 @@
 """Gives each file of a group its settings and its object file."""
 
+import functools
 import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from gencuda.device.arch import DeviceCode
+from gencuda.device.arch import DeviceCode, words
 from gencuda.disk.layout import Layout, is_within
 from gencuda.errors import ManifestError, Position, Text
 from gencuda.manifest.languages import is_header
 from gencuda.resolve.evaluate.lineage import FETCH_FOLDER
 from gencuda.resolve.evaluate.scope import Scope
 from gencuda.resolve.resolved import Source
-from gencuda.resolve.settings.merge import Layer, merge
+from gencuda.resolve.settings.merge import Layer, last, merge
 from gencuda.resolve.settings.screening import screened
 from gencuda.resolve.targets.groups import Group
 from gencuda.toolchain.interface import Compile
@@ -36,6 +37,9 @@ def compile_group(group: Group, layers: Sequence[Layer], object_folder: str, lay
             if language not in settings:
                 merged = _settings(group, [*layers, *group.layers], language, entry.position)
                 settings[language] = screened(merged, group.scope, layout.work)
+                if language == "cuda":
+                    where = functools.partial(_position_of, group, layers, entry.position)
+                    group.scope.toolchain.check_cuda_settings(settings[language], where)
             below = group.subfolder + _object_name(path, group.scope, layout).removesuffix(name)
             places[folder, language] = f"{object_folder}/{_NOT_IN_AN_OBJECT_PATH.sub(_escape, below)}"
         built = f"{places[folder, language]}{_NOT_IN_AN_OBJECT_PATH.sub(_escape, name)}.o"
@@ -54,6 +58,14 @@ def _settings(group: Group, layers: Sequence[Layer], language: str, position: Po
     requested = group.arches._replace(limits=()).select(group.scope).code.arches
     left_out = {arch.number for arch in requested} - {arch.number for arch in settings.code.arches}
     return replace(settings, left_out=frozenset(left_out))
+
+
+def _position_of(group: Group, layers: Sequence[Layer], otherwise: Position | None, name: str) -> Position | None:
+    """Of a key, or of an arch."""
+    keys = (layer.positions.get(name) for layer in (*layers, *group.layers) if "cuda" in layer.languages)
+    written = words((*group.arches.arches, *group.arches.ptx, *(text for own in group.arches.limits for text in own)))
+    arches = (word.position for word in written if name and name in word.value.replace(".", ""))
+    return last(keys) or last(arches) or otherwise
 
 
 def _check_real_folder(path: str, entry: Text) -> None:

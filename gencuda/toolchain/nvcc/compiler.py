@@ -45,6 +45,10 @@ class Nvcc(NamedTuple):
     lto_links: tuple[tuple[str, str], ...] = ()
     """A tree of links whose nvcc can do LTO links, where the toolkit's own cannot."""
 
+    @property
+    def title(self) -> str:
+        return "nvcc"
+
     def _command(self, *arguments: str | Slot, program: str = "") -> Command:
         """The seed and the intermediates' fixed names make the output reproducible."""
         # With a seed that ends in .optixir, cicc fails to read the C++ library's headers.

@@ -3,6 +3,7 @@
 import filecmp
 import os
 import shutil
+from collections.abc import Sequence
 
 from gencuda.errors import Notice, Report, ToolError
 from gencuda.toolchain.machine import Machine
@@ -16,14 +17,14 @@ _DEFAULT_NVCC = "/usr/local/cuda/bin/nvcc"
 _USE_THE_LAUNCHER = "pass --launcher sccache, which uses it only where it gives right results"
 
 
-def find_nvcc(machine: Machine, named: tuple[str, str | None], report: Report) -> str | None:
-    """`named` is who may have named one explicitly, and the name."""
+def find_nvcc(machine: Machine, named: Sequence[tuple[str, str | None]], report: Report) -> str | None:
+    """`named` holds each who may have named one explicitly, and the name."""
     nvcc = _named_nvcc(machine, named) or machine.which("nvcc", _off_the_path())
     return _past_lone_link(_past_sccache(machine, nvcc, report)) if nvcc else None
 
 
-def _named_nvcc(machine: Machine, named: tuple[str, str | None]) -> str | None:
-    candidates = [(*named, ""), ("CUDACXX", machine.getenv("CUDACXX"), "")]
+def _named_nvcc(machine: Machine, named: Sequence[tuple[str, str | None]]) -> str | None:
+    candidates = [(source, name, "") for source, name in named]
     candidates += [(name, machine.getenv(name), "/bin/nvcc") for name in ("CUDA_PATH", "CUDA_HOME")]
     for source, value, suffix in candidates:
         if value:

@@ -61,7 +61,7 @@ class CommandReader:
             elif name in ("-O", "-g", "-std"):
                 command.host.append(f"-std={value}" if name == "-std" else name + value)
             elif name in ("-Xcompiler", "-Xptxas"):
-                (command.host if name == "-Xcompiler" else command.ptxas).extend(_forwarded(value))
+                (command.host if name == "-Xcompiler" else command.ptxas).extend(forwarded(value))
             elif name == "-gencode":
                 virtual, _, code = value.removeprefix("arch=").partition(",code=")
                 _add_code(command, virtual, re.findall(r"\w+", code))
@@ -89,7 +89,7 @@ def _add_code(command: CudaCommand, virtual: str, codes: list[str]) -> None:
         command.code.add(("PTX" if kind == "compute" else "SASS", arch, virtual.partition("_")[2]))
 
 
-def _forwarded(value: str) -> list[str]:
+def forwarded(value: str) -> list[str]:
     """nvcc splits at commas outside quotes, and a shell splits what is left."""
     items = re.findall(r'(?:\\.|"[^"]*"|[^,])+', value)
     line = " ".join(re.sub(r'\\(.)|"', r"\1", item) for item in items)

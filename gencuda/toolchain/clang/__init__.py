@@ -1,0 +1,1 @@
+"""All that is particular to clang as the GPU compiler. The toolkit is still found through its nvcc."""

@@ -1,0 +1,128 @@
+"""clang as the GPU compiler.
+
+For rdc it is asked for objects in nvcc's format, so the toolkit's own device link serves both compilers. With clang's
+own format, any other linker would silently leave out the device code, and no PTX would reach the driver.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from gencuda.errors import Text
+from gencuda.manifest.blocks import Texts
+from gencuda.steps.clang_passes import HOST, PRECOMPILED, header_suffix
+from gencuda.toolchain.clang.find import Installation
+from gencuda.toolchain.clang.flags import (
+    EXACT_ROOT,
+    cuda_arguments,
+    cuda_options,
+    host_arguments,
+    ptxas_arguments,
+    translated,
+)
+from gencuda.toolchain.commands import FLAGS, INPUTS, OUTPUT, WRITE_DEPFILE, Argv, Command, Rule, Slot
+from gencuda.toolchain.host import COLOURS, include_arguments, macro_arguments
+from gencuda.toolchain.interface import Compile, DeviceLink
+from gencuda.toolchain.nvcc.compiler import Nvcc
+from gencuda.toolchain.options import GCC, words_of
+from gencuda.toolchain.toolkit import SHIM_HEADERS
+
+RDC = ("-fgpu-rdc", "--no-offload-new-driver")
+_NEED_PTX_9 = (88, 110)
+"""clang 22 knows these arches, but takes CUDA 13 for 12.9."""
+_ONE_PASS = {"ptx": ("--cuda-device-only", "-S"), "cubin": ("--cuda-device-only",)}
+_QUIET = ("-Wno-unknown-warning-option", "-Wno-unused-command-line-argument", "-Wno-ignored-optimization-argument")
+"""The host's flags are written for gcc too."""
+
+
+class Clang(NamedTuple):
+    installation: Installation
+    nvcc: Nvcc
+    """Assembles PTX sources, and links device code."""
+    shim_folder: str
+    shim_in_commands: str
+    header_pass: str = ""
+    """The one that it precompiles a header for."""
+
+    @property
+    def title(self) -> str:
+        return "clang"
+
+    def rule(self, settings: Compile, extension: str) -> Rule:
+        if extension == ".ptx":
+            return self.nvcc.rule(settings, extension)
+        tool, code, form = self.installation.tool, settings.code, settings.form
+        # The id tells static symbols apart. By default it would come from the source's full path.
+        start: Command = (tool.path, *self.installation.arguments, FLAGS, Slot("out", "-cuid="), *WRITE_DEPFILE)
+        end: Command = ("-c", INPUTS, "-o", OUTPUT)
+        wanted = [*(f"sm_{arch}" for arch in code.sass), *(f"compute_{arch}" for arch in code.ptx)]
+        wanted = [self.header_pass] if form == "header" else wanted + [PRECOMPILED] * bool(settings.header_wrapper)
+        return Rule(
+            f"clang_{form}",
+            "PCH" if form == "header" else "CLANG",
+            (*start, *_ONE_PASS.get(form, ()), *end),
+            tool.fingerprint,
+            "compile-clang",
+            has_depfile=True,
+            as_run=(*start, *end, COLOURS, "--", form, *wanted),
+        )
+
+    def flags(self, settings: Compile, extension: str, roots: Sequence[str], system_roots: Sequence[str]) -> Argv:
+        if extension == ".ptx":
+            own = words_of(option for option in cuda_options(settings.flags["cuda"]) if translated(option) is not None)
+            return self.nvcc.flags(replace(settings, flags={**settings.flags, "cuda": own}), extension, (), ())
+        return (
+            *("-x", "cuda", *([f"-std={settings.std.value}"] if settings.std else [])),
+            *self.arch_flags(settings),
+            *(RDC if settings.rdc else ()),
+            # As nvcc does, whatever the host's level is.
+            *("-Xarch_device", "-O1" if settings.is_quick else "-O3", *EXACT_ROOT.split()),
+            *include_arguments(roots, system_roots),
+            *macro_arguments(settings),
+            *host_arguments(GCC.read(settings.flags["host"])),
+            *ptxas_arguments(settings.flags_for("ptxas")),
+            *cuda_arguments(settings.flags["cuda"]),
+            *include_arguments((), self.nvcc.toolkit.include_roots),
+            *("-idirafter", self.shim_in_commands, *_QUIET),
+        )
+
+    def arch_flags(self, settings: Compile) -> Argv:
+        arches = [f"--offload-arch=sm_{arch}" for arch in settings.code.arches]
+        needs_ptx_9 = any(arch.number in _NEED_PTX_9 for arch in settings.code.arches)
+        if needs_ptx_9 and self.installation.version.startswith("22."):
+            arches.append("--cuda-feature=+ptx90")
+        return (*arches, *(f"--cuda-include-ptx=sm_{arch}" for arch in settings.code.ptx))
+
+    def header_compiles(self, settings: Compile) -> Mapping[str, Compile]:
+        header = replace(settings, form="header", first_header=None)
+        passes = (HOST, *(f"sm_{arch}" for arch in settings.code.arches))
+        return {header_suffix(name): replace(header, compiler=self._replace(header_pass=name)) for name in passes}
+
+    def header_flags(self, settings: Compile, header: str) -> Argv:
+        return ("-include", header)
+
+    def editor_command(self, settings: Compile, shim_folder: str) -> tuple[Argv, Argv]:
+        return self.nvcc.editor_command(settings, shim_folder)
+
+    def link_flags(self, own: Mapping[str, Texts], inputs: Sequence[Texts], lto: bool, keeps_kernels: bool) -> Texts:
+        """clang does not tell nvlink which kernels are launched. The host compiler only sees a stub there."""
+        flags = self.nvcc.link_flags(own, inputs, lto, keeps_kernels=True)
+        return (*flags, Text("-allow-unsupported-compiler")) if self.nvcc.toolkit.host.objection else flags
+
+    def pack_flags(self, link_flags: Texts) -> Argv:
+        return self.nvcc.pack_flags(link_flags)
+
+    def flags_to_share_kernels(self) -> Argv:
+        return ()
+
+    def device_link(self, link: DeviceLink, spell: Callable[[str], str]) -> tuple[Rule, Argv]:
+        return self.nvcc.device_link(link, spell)
+
+    def pack(self, cubins: Mapping[str, str]) -> tuple[Rule, Argv]:
+        return self.nvcc.pack(cubins)
+
+    def support_links(self) -> Mapping[str, str]:
+        return self.nvcc.support_links()
+
+    def support_files(self) -> Mapping[str, str]:
+        return {**self.nvcc.support_files(), **{f"{self.shim_folder}/{name}": "" for name in SHIM_HEADERS}}

@@ -1,0 +1,144 @@
+"""Says to clang what a manifest says to nvcc and to the host compiler."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
+
+from gencuda.manifest.blocks import Texts
+from gencuda.toolchain.nvcc.reading import forwarded
+from gencuda.toolchain.options import GCC, Option, Syntax, in_place_of
+
+T = TypeVar("T")
+_ONLY_FOR_THE_HOST = re.compile(
+    r"-O.*|-g.*|-pg|--?coverage|-f(no-)?(sanitize|stack-|cf-protection|omit-frame|profile|instrument|plt|unroll|tree-"
+    r"|inline|fast-math|fp-|math-errno|signed-zeros|(unsafe|finite|associative|reciprocal|trapping|rounding)-math).*"
+)
+"""nvcc keeps these from device code, and clang would not."""
+_LEFT_OUT = re.compile(r"-flto(=.*)?|-f(no-)?fat-lto-objects|-fwhole-program-vtables|-x")
+"""As under nvcc, a CUDA object takes no part in the host's LTO."""
+
+_PTXAS, _FATBINARY, _DEVICE = "-Xcuda-ptxas", "-Xcuda-fatbinary", "-Xarch_device"
+_FLUSH, _ROUGH_DIVISION = "-fgpu-flush-denormals-to-zero", "-mllvm -nvptx-prec-divf32=0"
+_ROUGH_ROOT = "-mllvm -nvvm-reflect-add=__CUDA_PREC_SQRT=0 -mllvm -nvptx-prec-sqrtf32=0"
+EXACT_ROOT = "-mllvm -nvvm-reflect-add=__CUDA_PREC_SQRT=1"
+"""nvcc's default. clang's own gives an approximate sqrtf."""
+_SWITCHES = {
+    "-G --device-debug": f"{_DEVICE} -O0 {_DEVICE} -g --cuda-noopt-device-debug -D__CUDACC_DEBUG__",
+    "-lineinfo --generate-line-info": f"{_DEVICE} -gline-directives-only",
+    "-g --debug": "-Xarch_host -g",
+    "-w --disable-warnings": f"-w {_PTXAS} -w",
+    "-use_fast_math --use_fast_math": f"-fgpu-approx-transcendentals {_FLUSH} {_ROUGH_DIVISION} {_ROUGH_ROOT}",
+    "-res-usage --resource-usage": f"{_PTXAS} -v",
+    "-no-compress --no-compress": f"{_FATBINARY} --compress=false",
+    "-Wreorder --Wreorder": "-Wreorder",
+    "-Wno-deprecated-declarations --Wno-deprecated-declarations": "-Wno-deprecated-declarations",
+    # clang always allows these two. Code tests for the macros.
+    "-extended-lambda --extended-lambda -expt-extended-lambda --expt-extended-lambda": "-D__CUDACC_EXTENDED_LAMBDA__",
+    "-expt-relaxed-constexpr --expt-relaxed-constexpr": "-D__CUDACC_RELAXED_CONSTEXPR__",
+    # These steer nvcc's own driver and messages.
+    "-Wno-deprecated-gpu-targets --Wno-deprecated-gpu-targets -err-no --display-error-number -m64": "",
+    "-allow-unsupported-compiler --allow-unsupported-compiler": "",
+    "-forward-unknown-to-host-compiler --forward-unknown-to-host-compiler": "",
+}
+_BY_VALUE = {
+    "-ftz --ftz": {"true": _FLUSH, "false": "-fno-gpu-flush-denormals-to-zero"},
+    "-prec-div --prec-div": {"true": "-mllvm -nvptx-prec-divf32=2", "false": _ROUGH_DIVISION},
+    "-prec-sqrt --prec-sqrt": {"true": f"{EXACT_ROOT} -mllvm -nvptx-prec-sqrtf32=1", "false": _ROUGH_ROOT},
+    "-fmad --fmad": {"true": f"{_DEVICE} -ffp-contract=fast", "false": f"{_DEVICE} -ffp-contract=off"},
+    "-default-stream --default-stream": {
+        "per-thread": "-fgpu-default-stream=per-thread",
+        **dict.fromkeys(("legacy", "null"), "-fgpu-default-stream=legacy"),
+    },
+    "-Werror --Werror": {
+        "all-warnings": f"-Werror {_PTXAS} --warning-as-error",
+        "reorder": "-Werror=reorder",
+        "deprecated-declarations": "-Werror=deprecated-declarations",
+        **dict.fromkeys(("cross-execution-space-call", "ext-lambda-captures-this"), ""),
+    },
+    "-device-entity-has-hidden-visibility --device-entity-has-hidden-visibility": {"false": ""},
+    "-static-global-template-stub --static-global-template-stub": {"false": ""},
+}
+_WITH_ANY_VALUE = {
+    "-std --std": "-std={}",
+    "-O --optimize": "-Xarch_host -O{}",
+    "-maxrregcount --maxrregcount": f"{_PTXAS} --maxrregcount={{}}",
+    "-compress-mode --compress-mode": f"{_FATBINARY} --compress-mode={{}}",
+    # For nvcc's own speed and messages, or for the device link, which still reads them.
+    "-t --threads -split-compile --split-compile -diag-suppress --diag-suppress -diag-warn --diag-warn": "",
+    "-Xnvlink --nvlink-options -cudadevrt --cudadevrt": "",
+}
+_LISTS = {
+    "-D --define-macro": "-D",
+    "-U --undefine-macro": "-U",
+    "-I --include-path": "-I",
+    "-isystem --system-include": "-isystem",
+    "-include --pre-include": "-include",
+    "-Xptxas --ptxas-options": _PTXAS,
+    "-Xfatbin --fatbin-options": _FATBINARY,
+}
+_FRONT_ENDS_MESSAGES = re.compile(r"--(diag_(suppress|warning|remark)\b.*|display_error_number)|\w+")
+_NAMES = [
+    names.split() for names in (*_BY_VALUE, *_WITH_ANY_VALUE, *_LISTS, "-Xcompiler --compiler-options", "-Xcudafe")
+]
+_SWITCH_BY_NAME = {name: meaning for names, meaning in _SWITCHES.items() for name in names.split()}
+_FIRST_NAME = {name: names[0] for names in _NAMES for name in names}
+_SYNTAX = Syntax(attached="-D -U -I -O", after_equals="", apart="-Xclang -mllvm", long_names=_FIRST_NAME)
+
+
+def _entry(table: Mapping[str, T], name: str) -> T | None:
+    return next((meaning for names, meaning in table.items() if names.split()[0] == name), None)
+
+
+def cuda_options(flags: Texts) -> Iterator[Option]:
+    """Reads `flags.cuda`."""
+    return _SYNTAX.read(flags)
+
+
+def host_options_in(option: Option) -> list[Option]:
+    """Those that one of nvcc's options would hand to the host compiler."""
+    words = forwarded(option.value or "") if option.name == "-Xcompiler" else []
+    return list(GCC.read(in_place_of(option.words[0], words)))
+
+
+def translated(option: Option) -> list[str] | None:
+    """One of nvcc's options. None if clang has nothing like it, or it is not nvcc's."""
+    name, value = option.name, option.value
+    if value is None:
+        return _SWITCH_BY_NAME[name].split() if name in _SWITCH_BY_NAME else None
+    if name == "-Xcompiler":
+        return host_arguments(host_options_in(option))
+    if name == "-Xcudafe":
+        return [] if all(map(_FRONT_ENDS_MESSAGES.fullmatch, forwarded(value))) else None
+    if (pattern := _entry(_WITH_ANY_VALUE, name)) is not None:
+        return [word.format(value) for word in pattern.split()]
+    if own_name := _entry(_LISTS, name):
+        items = forwarded(value) if own_name in (_PTXAS, _FATBINARY) else _list_items(value)
+        return [word for item in items for word in (own_name, item)]
+    meanings = _entry(_BY_VALUE, name) or {}
+    items = value.split(",")
+    return " ".join(meanings[item] for item in items).split() if meanings.keys() >= set(items) else None
+
+
+def _list_items(value: str) -> list[str]:
+    """nvcc splits at the commas that are neither escaped nor in quotes."""
+    return [re.sub(r'\\([\\,"])', r"\1", item) for item in re.findall(r'(?:\\.|"[^"]*"|[^,])+', value)]
+
+
+def host_arguments(options: Iterable[Option]) -> list[str]:
+    arguments = []
+    for option in (option for option in options if not _LEFT_OUT.fullmatch(option.name)):
+        arguments += ["-Xarch_host"] if _ONLY_FOR_THE_HOST.fullmatch(option.name) else []
+        arguments += (word.value for word in option.words)
+    return arguments
+
+
+def cuda_arguments(flags: Texts) -> list[str]:
+    """What is not nvcc's goes to clang as written."""
+    # Under nvcc, -G wins wherever it stands.
+    options = sorted(cuda_options(flags), key=lambda option: option.name in ("-G", "--device-debug"))
+    pairs = ((translated(option), option.words) for option in options)
+    return [word for own, written in pairs for word in (own if own is not None else [text.value for text in written])]
+
+
+def ptxas_arguments(flags: Sequence[str]) -> list[str]:
+    return [word for flag in flags for word in (_PTXAS, flag)]

@@ -10,6 +10,7 @@ import sys
 from gencuda.cache.results import Result
 from gencuda.disk.files import digest, read, remove
 from gencuda.steps import search_path
+from gencuda.steps.clang_headers import may_have_device_variables, variables_for_the_host
 from gencuda.steps.clang_passes import HOST, PRECOMPILED, Passes, header_suffix
 from gencuda.steps.depfile import read_gcc_depfile
 from gencuda.steps.headers import Headers
@@ -40,7 +41,10 @@ def main(arguments: list[str]) -> int:
         return 0
     else:
         header = command[command.index("-include") + 1] if PRECOMPILED in wanted else ""
-        names, commands = _commands(passes, form, [word for word in wanted if word != PRECOMPILED], header, step.output)
+        images = [word for word in wanted if word != PRECOMPILED]
+        if header and not all(os.path.getsize(header + header_suffix(name)) for name in _device_passes(images)):
+            header = ""  # See `_withdraw_if_unsound`.
+        names, commands = _commands(passes, form, images, header, step.output)
     try:
         if status := _run(step, commands):
             return status
@@ -48,6 +52,8 @@ def main(arguments: list[str]) -> int:
     finally:
         for name in ("fatbin", *(f"{name}.{ending}" for name in names for ending in ("d", "ptx", "cubin"))):
             remove(passes.file(name))
+    if form == "header" and wanted != [HOST] and may_have_device_variables(list(paths), passes.own_folders):
+        _withdraw_if_unsound(step, passes, wanted[0])
     if form == "object" and passes.is_relocatable:
         _give_an_id_of_its_own(step.output)
     observer = step.recorder.observer()
@@ -59,12 +65,35 @@ def main(arguments: list[str]) -> int:
     return step.finish_compile(observer, inputs, uses_folder=form == "header")
 
 
+def _device_passes(images: list[str]) -> list[str]:
+    return list(dict.fromkeys(image.replace("compute_", "sm_") for image in images))
+
+
+def _withdraw_if_unsound(step: Step, passes: Passes, name: str) -> None:
+    """An empty file tells the sources to include the header itself."""
+    path, variables = passes.file("ll"), []
+    for of_precompiled in (False, True):
+        command = passes.llvm_code(name, path, of_precompiled=of_precompiled)
+        if (ended := run_tool(step.recorder.build, f"{step.output} check", command, step.environment)).status:
+            sys.stderr.buffer.write(ended.printed)
+            remove(step.output)
+            raise OSError(0, "clang precompiled the header, and then failed to compile it", step.output)
+        variables.append(variables_for_the_host(read(path)))
+        remove(path)
+    if lost := variables[0] - variables[1]:
+        os.truncate(step.output, 0)
+        message = (
+            f"a precompiled header is only included, since its host code names a device variable ({min(lost)}), "
+            "which clang would lose; move that code out of the header"
+        )
+        step.recorder.build.note_once(message, message)
+
+
 def _commands(
     passes: Passes, form: str, images: list[str], header: str, output: str
 ) -> tuple[list[str], list[list[str]]]:
     """The names of the passes that read the source, and all the commands."""
-    names = list(dict.fromkeys(image.replace("compute_", "sm_") for image in images))
-    commands = []
+    names, commands = _device_passes(images), []
     for name in names:
         commands.append(passes.compile(name, output if form == "ptx" else passes.file(f"{name}.ptx"), header))
         if name in images:

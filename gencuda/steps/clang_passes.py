@@ -4,6 +4,8 @@ The driver alone would lose the headers that only a device pass reads, since all
 embed PTX without machine code, or give each pass its own precompiled header.
 """
 
+import os
+
 HOST, PRECOMPILED = "host", "precompiled"
 _OF_ONE_COMPILE = ("-o", "-dependency-file", "-MT", "-main-file-name", "-fcuda-include-gpubinary")
 
@@ -43,6 +45,12 @@ class Passes:
         self.is_relocatable = "-fgpu-rdc" in host
         self.programs = [host[0], device[1][0], self._fatbinary[0]]
 
+    @property
+    def own_folders(self) -> tuple[str, ...]:
+        """The toolkit's and clang's."""
+        folders = (f"{os.path.dirname(self.programs[1])}/..", _value(self._compilers[HOST], "-resource-dir"))
+        return tuple(f"{real}/" for real in map(os.path.realpath, folders) if real != "/usr")
+
     def file(self, name: str) -> str:
         return f"{self._output}.{name}"
 
@@ -66,6 +74,13 @@ class Passes:
         command = _without(self.compile(name, self._output), ("-fcuda-include-gpubinary",))
         command[command.index("-emit-obj" if name == HOST else "-S")] = "-emit-pch"
         return [*command, "-fno-pch-timestamp", "-fpch-instantiate-templates"]
+
+    def llvm_code(self, name: str, output: str, *, of_precompiled: bool) -> list[str]:
+        """Unoptimised, of the source or else of its precompiled form."""
+        command = [word for word in _with_value(self._compilers[name], "-o", output) if word != "-S"]
+        *command, source = _with_value(command, "-dependency-file", os.devnull)
+        command += ["-w", "-emit-llvm", "-disable-llvm-passes"]
+        return [*command, "-include-pch", self._output, os.devnull] if of_precompiled else [*command, source]
 
     def _ptxas_flags(self, name: str) -> list[str]:
         """ptxas warns of a second level, so only the last is kept."""

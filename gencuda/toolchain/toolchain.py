@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gencuda.device.arch import parse_entry, words
-from gencuda.disk.templates import TEMPLATE_FOLDER
 from gencuda.errors import Notice, Position, Report, Text, ToolError, UsageError
 from gencuda.manifest import values
 from gencuda.manifest.request import CUDA_MODES, Request
@@ -33,6 +31,7 @@ from gencuda.toolchain.toolkit import Toolkit
 if TYPE_CHECKING:
     from gencuda.toolchain.clang.find import Installation
     from gencuda.toolchain.clang.refusals import Refusals
+    from gencuda.toolchain.clang.shim import Shim
 
 
 class Toolchain:
@@ -80,9 +79,15 @@ class Toolchain:
         if not self._clang:
             return nvcc
         from gencuda.toolchain.clang.compiler import Clang
+        from gencuda.toolchain.clang.shim import FOR_TRIALS
 
-        shim = f"{TEMPLATE_FOLDER}/clang-shim" if for_trial else f"{self.folder}/clang-shim"
-        return Clang(self._clang, nvcc, shim, shim if for_trial else os.path.relpath(shim, self._work))
+        return Clang(self._clang, nvcc, FOR_TRIALS if for_trial else self._shim)
+
+    @cached_property
+    def _shim(self) -> Shim:
+        from gencuda.toolchain.clang.shim import shim_in
+
+        return shim_in(f"{self.folder}/clang-shim", self._work)
 
     @cached_property
     def _choice(self) -> CudaChoice:

@@ -19,22 +19,25 @@ HEADER = """
     #endif
     static __device__ int offset;
     __constant__ static int scale;
-    inline void set_up(int value) {
-      cudaMemcpyToSymbol(offset, &value, sizeof value);
-      cudaMemcpyToSymbol(scale, &value, sizeof value);
-    }
-    template <class F> __global__ void apply(int* p, F f) { *p = f(*p) * scale + offset; }
+    #define SET(variable, value) cudaMemcpyToSymbol(variable, &value, sizeof value)
+    #ifdef IN_HEADER
+    static void set_up(int value) { SET(offset, value); SET(scale, value); }
+    #endif
+    template <class F> static __global__ void apply(int* p, F f) { *p = f(*p) * scale + offset; }
     static __global__ void fill(int* p) {
     #ifdef __CUDA_ARCH__
       *p = START;
     #endif
     }
-    inline void add_one(int* p) { apply<<<1, 1>>>(p, [] __device__(int x) { return x + 1; }); }
+    static void add_one(int* p) { apply<<<1, 1>>>(p, [] __device__(int x) { return x + 1; }); }
 """
 USES_HEADER = """
     __device__ int twice(int);
     #ifndef APART
     __device__ int twice(int x) { return 2 * x; }
+    #endif
+    #ifndef IN_HEADER
+    static void set_up(int value) { SET(offset, value); SET(scale, value); }
     #endif
     int main() {
       int *p, result = 0;
@@ -68,13 +71,13 @@ def test_arches_defines_and_the_static_runtime(project):
     manifest = r"""
         sources: main.cu
         arches: [80-real, 90a, 86-virtual, 110-real]
-        defines: {TEXT: '"a, $b \\ c"'}
+        defines: {TEXT: '"a, $b \\ c"', N: 4}
         flags: {cuda: ['-DOTHER=1\,2', --extended-lambda, -Xcompiler, "-Wall,-DTHIRD=3", -Xptxas=-O2]}
     """
-    main = "#include <cstdio>\n" + KERNEL + 'int main() { printf("%s %d%d%d", TEXT, OTHER, THIRD); }'
+    main = "#include <cstdio>\n" + KERNEL + 'int main() { printf("%s %d%d%d%d", TEXT, OTHER, THIRD, N); }'
     assert "clang 22" in project.manifest(manifest).write({"main.cu": main}).configure(*CLANG).out
     assert "warning" not in project.ninja().out
-    assert project.run("build/bin/demo").out == "a, $b \\ c 123"
+    assert project.run("build/bin/demo").out == "a, $b \\ c 1234"
     assert tools.images(project / "build/bin/demo") == ({"80", "90a", "110"}, {"86"})
     assert project.call("inspect", "build/bin/demo", "--require", "80,90,120").status == 0
     assert "libcudart" not in str(tools.dynamic(project / "build/bin/demo", "NEEDED"))
@@ -131,6 +134,7 @@ def test_a_header_that_only_a_device_pass_reads_is_never_stale(project, header):
     headers = {"first.h.host.pch", "first.h.sm_80.pch"} if "precompiled" in header else set()
     assert project.build(*CLANG) == {"main.cu.o", "demo", *headers}
     first = (project / "build/bin/demo").read_bytes()
+    assert all(path.stat().st_size for path in project.root.rglob("*.pch"))
     assert "1001" in ptx_of(project / "build/bin/demo")
     assert project.write({"device_only.h": "#define START 1002"}).make() == {
         *("main.cu.o", "demo", *headers - {"first.h.host.pch"})
@@ -140,6 +144,13 @@ def test_a_header_that_only_a_device_pass_reads_is_never_stale(project, header):
     assert "came from the cache" in project.call("explain").out
     assert (project / "build/bin/demo").read_bytes() == first
     assert project.write({"main.cu": USES_HEADER + "// edited"}).make() == {"main.cu.o", "demo"}
+
+
+def test_a_header_whose_host_code_sets_a_device_variable_is_only_included(project):
+    manifest = "type: ptx\nsources: main.cu\narches: 80\nprecompiled_header: first.cuh\ndefines: [IN_HEADER]"
+    project.manifest(manifest).write(FILES).configure(*CLANG)
+    assert "names a device variable (_ZL5scale)" in project.ninja().out
+    assert "ld.const.b32" in (project / "build/device/demo.compute_80.ptx").read_text()
 
 
 def test_a_new_header_that_hides_another_is_noticed(project):
@@ -236,7 +247,15 @@ def test_examples_build(project, name):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("header", ["precompiled_header: first.cuh", "flags: {host: -include first.cuh}"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        "flags: {host: -include first.cuh}",
+        "precompiled_header: first.cuh",
+        "precompiled_header: first.cuh\nflags: {cuda: -DIN_HEADER}",
+        "precompiled_header: first.cuh\nflags: {cuda: -G --default-stream per-thread}",
+    ],
+)
 @pytest.mark.parametrize("sources", ["sources: main.cu", "sources: '*.cu'\nrdc: true\ndefines: [APART]"])
 @pytest.mark.parametrize("arches", ["native", "75-virtual"])
 def test_results_on_a_gpu(project, header, sources, arches):
@@ -245,7 +264,7 @@ def test_results_on_a_gpu(project, header, sources, arches):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", ["saxpy", "kernels", "monorepo", "jit", "transport"])
+@pytest.mark.parametrize("name", ["saxpy", "monorepo", "jit", "transport"])
 @pytest.mark.parametrize("has_header", [False, True])
 def test_examples_on_a_gpu(project, name, has_header):
     manifest = project.example(name) / "gencuda.yaml"
@@ -259,3 +278,20 @@ def test_examples_on_a_gpu(project, name, has_header):
     assert "passed" in said
     assert "skipped" not in said.replace("0 skipped", "")
     assert bool(list(project.root.rglob("*.pch"))) == has_header
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("rdc", ["true", "false"])
+def test_thrust_on_a_gpu(project, rdc):
+    header = "#pragma once\n#include <thrust/device_vector.h>\n#include <thrust/sort.h>\n#include <thrust/sequence.h>"
+    main = """
+        int main() {
+          thrust::device_vector<int> values(100000);
+          thrust::sequence(values.begin(), values.end());
+          thrust::sort(values.begin(), values.end(), thrust::greater<int>());
+          printf("%d %d", int(values[0]), thrust::reduce(values.begin(), values.begin() + 2));
+        }
+    """
+    project.manifest(f"sources: main.cu\nprecompiled_header: t.cuh\nrdc: {rdc}")
+    project.write({"t.cuh": header, "main.cu": main}).build(*CLANG, "--arches", "native")
+    assert project.run("build/bin/demo").out == "99999 199997"

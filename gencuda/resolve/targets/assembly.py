@@ -43,7 +43,7 @@ def assemble_target(outline: Outline, target: Target, targets: Mapping[str, Targ
     sources = _sources(outline, target, embeddings, layout)
     check_cuda_terms(outline, target, sources)
     if outline.kind.is_device_code:
-        return DeviceFiles(outline, target, layout).made_from(sources)
+        return with_precompiled_headers(outline, DeviceFiles(outline, target, layout).made_from(sources))
     sources += package_sources(outline, target)
     if target.extension:
         entry, text = entry_point(outline, target, target.extension)

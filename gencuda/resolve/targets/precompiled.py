@@ -14,7 +14,7 @@ def with_precompiled_headers(outline: Outline, target: Target) -> Target:
     compiles: list[Source] = []
     written = list(target.written)
     counts: Counter[str] = Counter()
-    for settings in dict.fromkeys(source.settings for source in target.sources):
+    for settings in dict.fromkeys(source.settings for source in target.sources if not source.path.endswith(".ptx")):
         if not (header := settings.first_header) or not (forms := settings.compiler.header_compiles(settings)):
             continue
         counts[settings.language] += 1

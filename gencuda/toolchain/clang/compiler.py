@@ -20,12 +20,12 @@ from gencuda.toolchain.clang.flags import (
     ptxas_arguments,
     translated,
 )
+from gencuda.toolchain.clang.shim import Shim
 from gencuda.toolchain.commands import FLAGS, INPUTS, OUTPUT, WRITE_DEPFILE, Argv, Command, Rule, Slot
 from gencuda.toolchain.host import COLOURS, include_arguments, macro_arguments
 from gencuda.toolchain.interface import Compile, DeviceLink
 from gencuda.toolchain.nvcc.compiler import Nvcc
 from gencuda.toolchain.options import GCC, words_of
-from gencuda.toolchain.toolkit import SHIM_HEADERS
 
 RDC = ("-fgpu-rdc", "--no-offload-new-driver")
 _NEED_PTX_9 = (88, 110)
@@ -39,8 +39,7 @@ class Clang(NamedTuple):
     installation: Installation
     nvcc: Nvcc
     """Assembles PTX sources, and links device code."""
-    shim_folder: str
-    shim_in_commands: str
+    shim: Shim
     header_pass: str = ""
     """The one that it precompiles a header for."""
 
@@ -83,7 +82,7 @@ class Clang(NamedTuple):
             *ptxas_arguments(settings.flags_for("ptxas")),
             *cuda_arguments(settings.flags["cuda"]),
             *include_arguments((), self.nvcc.toolkit.include_roots),
-            *("-idirafter", self.shim_in_commands, *_QUIET),
+            *("-isystem", self.shim.in_commands, *_QUIET),
         )
 
     def arch_flags(self, settings: Compile) -> Argv:
@@ -95,7 +94,7 @@ class Clang(NamedTuple):
 
     def header_compiles(self, settings: Compile) -> Mapping[str, Compile]:
         header = replace(settings, form="header", first_header=None)
-        passes = (HOST, *(f"sm_{arch}" for arch in settings.code.arches))
+        passes = [f"sm_{arch}" for arch in settings.code.arches] + [HOST] * (settings.form == "object")
         return {header_suffix(name): replace(header, compiler=self._replace(header_pass=name)) for name in passes}
 
     def header_flags(self, settings: Compile, header: str) -> Argv:
@@ -125,4 +124,4 @@ class Clang(NamedTuple):
         return self.nvcc.support_links()
 
     def support_files(self) -> Mapping[str, str]:
-        return {**self.nvcc.support_files(), **{f"{self.shim_folder}/{name}": "" for name in SHIM_HEADERS}}
+        return {**self.nvcc.support_files(), **dict(self.shim.files)}

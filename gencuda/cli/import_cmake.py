@@ -23,6 +23,9 @@ def import_project(arguments: Namespace) -> int:
     variables = "".join(f"{name}={shlex.quote(value)} " for name, value in imported.environment.items())
     # CMake's own build is often in `build`.
     is_taken = os.path.exists(f"{folder}/build") or os.path.exists(f"{folder}/build.ninja")
-    print(f"Next: {enter}{variables}gencuda configure {'-B out && ninja -C out' if is_taken else '&& ninja'}")
+    finish = (
+        "mend the manifest's disabled targets; then " if any("is disabled" in item for item in imported.left) else ""
+    )
+    print(f"Next: {finish}{enter}{variables}gencuda configure {'-B out && ninja -C out' if is_taken else '&& ninja'}")
     sys.stdout.flush()
     return 1 if imported.differences or imported.left else 0

@@ -195,7 +195,10 @@ def _parser() -> argparse.ArgumentParser:
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser, words = _parser(), list(argv)
     divider = words.index("--") if "--" in words else len(words)
-    arguments = parser.parse_args(words[:divider])
+    arguments, unknown = parser.parse_known_args(words[:divider])
+    if unknown:
+        hint = "; arguments for CMake go after --" if arguments.handler.startswith("import_cmake") else ""
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
     arguments.program_arguments = words[divider + 1 :]
     if arguments.program_arguments and arguments.handler not in ("build.run", "import_cmake.import_project"):
         parser.error("only `run` and `import` take arguments after --")

@@ -46,7 +46,9 @@ class Imported(NamedTuple):
 def import_cmake(folder: str, arguments: Sequence[str], report: Report) -> Imported:
     source = os.path.realpath(folder)
     if has_manifest(source):
-        raise UsageError(f"{shown_path(source)} already has a manifest", hint="move it away to import again")
+        raise UsageError(
+            f"the folder '{shown_path(source)}' already has a manifest", hint="move it away to import again"
+        )
     if not os.path.isfile(f"{source}/CMakeLists.txt"):
         raise UsageError(f"there is no CMakeLists.txt in {shown_path(source)}", hint="without one, run `gencuda init`")
     if not os.access(source, os.W_OK):
@@ -180,5 +182,5 @@ def _count(comparisons: list[Comparison], theirs: int) -> tuple[int, int]:
 def _unchecked(draft: Draft) -> list[str]:
     settings = {setting for items in draft.wanted.compiles.values() for item in items for setting in item.settings}
     native = ["the arches, since `native` depends on the machine"] * any(item.words == ("native",) for item in settings)
-    kinds = (("command", "custom commands"), ("test", "tests"), ("install", "installs"))
+    kinds = (("command", "generated files"), ("test", "tests"), ("install", "installs"))
     return native + [title for key, title in kinds if any(key in keys for keys in draft.targets.values())]

@@ -3,13 +3,14 @@
 import itertools
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from gencuda.disk.layout import Layout, is_within
 from gencuda.graph.build import build_graph
 from gencuda.graph.edges import Edge
 from gencuda.importing.cmake.ninja_file import simple_commands
+from gencuda.importing.cmake.project import CMakeTarget
 from gencuda.importing.compiles import ROOTS, Setting, compete, roots_in_order, without_files
 from gencuda.importing.draft.libraries import is_needless
 from gencuda.importing.draft.manifest import Draft
@@ -83,10 +84,13 @@ class Check:
             word for settings in read for item in settings if item.kind == "arches" for word in item.words
         )
         ours = [item._replace(words=tuple(arches)) if item.kind == "arches" else item for item in read[0]]
-        folders = [root for root in roots_in_order(ours) if self._layout.is_built(root)]
+        folders = roots_in_order(ours)
         for name, path in (setting.words for setting in wanted.settings if setting.kind == "generated_header"):
-            if self._our_path(path, name) not in (f"{folder}/{name}" for folder in folders):
+            candidates, generated = [f"{folder}/{name}" for folder in folders], self._our_path(path, name)
+            if generated not in candidates:
                 yield f"only CMake has the generated {name}"
+            elif hiding := next(filter(os.path.isfile, candidates[: candidates.index(generated)]), ""):
+                yield f"CMake finds the generated {name} first, and gencuda finds {hiding}"
         if Setting("toolkit") in wanted.settings and Setting("toolkit") not in ours and wanted.language != "cuda":
             yield "only CMake has the toolkit's headers"
         yield from _differences(*(self._comparable(settings, wanted) for settings in (wanted.settings, ours)))
@@ -108,7 +112,8 @@ class Check:
         for setting in settings:
             kind, words = setting
             if kind in ROOTS:
-                yield from [] if self._layout.is_built(words[0]) else [Setting(ROOTS[0], (os.path.realpath(words[0]),))]
+                if not self._layout.is_built(words[0]):
+                    yield Setting(ROOTS[0], (os.path.realpath(words[0]),))
             elif kind == "arches" and Setting(kind, ("native",)) not in wanted.settings:
                 names = (word.removesuffix("-virtual") if forms and forms != ["fatbin"] else word for word in words)
                 yield from (Setting("arch", (name,)) for name in names)
@@ -133,16 +138,10 @@ class Check:
         their_built = [owner_of[path].name for path in theirs.libraries if path in owner_of]
         our_built = [self._built_by[path].name for path in ours.libraries if path in self._built_by]
         yield from _differences(their_built, our_built)
-        archives = [
-            [
-                name
-                for name in built
-                if name in their_built and name in our_built and not self._targets[name].kind.is_linked
-            ]
-            for built in (their_built, our_built)
-        ]
-        if archives[0] != archives[1] and not target.link.has_cycle:
-            yield f"CMake links {', '.join(archives[0])} in that order, and gencuda {', '.join(archives[1])}"
+        their_order, our_order = self._archives(theirs, owner_of), self._archives(ours, self._built_by)
+        common = [name for name in their_order if name in our_order]
+        if common != [name for name in our_order if name in common] and not target.link.has_cycle:
+            yield f"only CMake links {', '.join(common)} in that order"
         whole = {owner_of[path].name for path in theirs.whole if path in owner_of}
         yield from _differences(sorted(whole), (name for name in our_built if self._targets[name].is_whole_archive))
         yield from _differences(
@@ -153,31 +152,35 @@ class Check:
         yield from _differences(*([" ".join(flag) for flag in link.flags] for link in (theirs, ours)))
         yield from _differences((f"the run path {path}" for path in theirs.run_paths if path not in ours.run_paths), ())
         yield from _differences(*([f"the {link.cudart} runtime"] * (link.cudart != "none") for link in (theirs, ours)))
-        yield from self._device_link(target, archives[0])
+        yield from self._device_link(target, [name for name in common if name in their_built])
+
+    def _archives(self, link: LinkMeaning, owner_of: Mapping[str, CMakeTarget | Target]) -> list[str]:
+        """In order, since the first that has a symbol gives it. The toolkit's have none of a project's."""
+        toolkit = self._wanted.toolchain.toolkit
+        return [
+            owner_of[path].name if path in owner_of else identity(path)
+            for path in link.libraries
+            if path.endswith(".a") and not (toolkit and is_within(identity(path), toolkit.root))
+            if library_name(path) not in WITH_THE_RUNTIME
+        ]
 
     @staticmethod
     def _sources(objects: list[str], known: dict[str, tuple[str, str]], libraries: list[str]) -> Iterator[str]:
         """Without the device link's object, and those that gencuda takes out of an archive for it."""
         for path in (path for path in objects if not path.endswith(_OF_A_DEVICE_LINK)):
             target, source = known.get(path, ("", path))
-            yield from [] if target in libraries else [f"the object of {source}"]
+            if target not in libraries:
+                yield f"the object of {source}"
 
     def _libraries(self, theirs: LinkMeaning, ours: LinkMeaning) -> Iterator[str]:
-        outside = [
+        their_files, our_files = (
             [identity(path) for path in link.libraries if path not in built and not is_needless(path, link)]
             for link, built in ((theirs, self._wanted.project.owner_of), (ours, self._built_by))
-        ]
-        # These three add nothing to a program that does not call them.
-        yield from _differences(
-            outside[0], (name for name in outside[1] if name in outside[0] or name not in WITH_THE_RUNTIME)
         )
-        archives = [
-            [name for name in own if name.endswith(".a") and all(name in other for other in outside)] for own in outside
-        ]
-        toolkit = self._wanted.toolchain.toolkit
-        archives = [[name for name in own if not (toolkit and is_within(name, toolkit.root))] for own in archives]
-        if archives[0] != archives[1]:
-            yield f"CMake links {', '.join(map(library_name, archives[0]))} in that order, and gencuda in another"
+        # Those three add nothing to a program that does not call them.
+        yield from _differences(
+            their_files, (name for name in our_files if name in their_files or name not in WITH_THE_RUNTIME)
+        )
         yield from (
             f"only CMake links all of {path}"
             for path in theirs.whole
@@ -185,7 +188,7 @@ class Check:
         )
 
     def _device_link(self, target: Target, archives: list[str]) -> Iterator[str]:
-        """CMake may have done it for an archive already."""
+        """CMake may have run the device link for one of the archives, rather than for the target."""
         assert target.link
         steps = (self._wanted.targets[name].device_link for name in (target.name, *archives))
         ours, step = target.link.device_link, next(filter(None, steps), None)
@@ -202,7 +205,7 @@ class Check:
             yield from _differences(*([flag for flag in own if "--ignore-host-info" not in flag] for own in for_nvlink))
 
     def written_files(self) -> Iterator[str]:
-        """Says which of them differ from CMake's."""
+        """Names each file whose template gives another text than CMake's."""
         texts = {path: text for target in self._targets.values() for path, text in target.written}
         for path, name in self._draft.generated_as:
             text = texts.get(self._our_path(path, name))

@@ -55,7 +55,9 @@ class CompileReader:
             settings["std"] = Setting("std", (self._default_standard,))
         for option in GCC.read(map(Text, cuda.host)):
             for key, setting in self._host_settings(option, folder):
-                if setting.kind not in ROOTS or settings.get(key, setting).kind != setting.kind == ROOTS[1]:
+                # The last word counts. A root keeps its first place, unless it becomes a system root.
+                becomes_system = setting.kind == ROOTS[1] and settings.get(key, setting).kind == ROOTS[0]
+                if setting.kind not in ROOTS or becomes_system:
                     settings.pop(key, None)
                 settings.setdefault(key, setting)
         own = [Setting("cuda", words) for words in cuda.own]

@@ -11,7 +11,13 @@ from gencuda.importing.draft.yaml_text import comment
 from gencuda.manifest.languages import LANGUAGE_BY_EXTENSION
 from gencuda.resolve.targets.declarations import folder_name
 
-_COMMENTS = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_STRING_OR_COMMENT = re.compile(r"""("(?:[^"\\\n]|\\.)*"|'\\?.')|//[^\n]*|/\*.*?\*/""", re.DOTALL)
+_LIBRARY_BY_HEADER = {
+    **{f"{name}.h": name for name in ("cublasLt", "cufft", "curand", "cusparse", "nvrtc", "nvjpeg", "nccl", "cudnn")},
+    "cublas_v2.h": "cublas",
+    "cusolverDn.h": "cusolver",
+    "cusolverSp.h": "cusolver",
+}
 _MAIN = re.compile(r"\b(?:int|auto)\s+main\s*\([^)]*\)[^;{]*\{")
 _INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^">\n]+)', re.MULTILINE)
 _EXTERNAL_VARIABLE = re.compile(r"\bextern\s+__(?:device|constant)__[^;{}()]*;")
@@ -54,6 +60,7 @@ def guessed_manifest(folder: str, sources: list[str], headers: list[str]) -> str
         "init/existing.yaml.j2",
         include_roots=_listed(_include_roots(includes)),
         rdc=_calls_across_sources(code, [name for name in usable if name in placed]),
+        libs=", ".join(_libraries(includes, has_cuda=bool(cuda) or any(name.endswith(".cu") for name in shared))),
         is_library=is_library,
         # A library's users need its symbols, and nothing here tells which.
         is_hidden=not is_library and not any(_LOOKED_UP_FROM_OUTSIDE.search(text) for text in code.values()),
@@ -65,7 +72,15 @@ def guessed_manifest(folder: str, sources: list[str], headers: list[str]) -> str
 
 def _code(folder: str, name: str) -> str:
     with open(os.path.join(folder, name), errors="replace") as file:
-        return _COMMENTS.sub("", file.read())
+        return _STRING_OR_COMMENT.sub(r"\1", file.read())
+
+
+def _libraries(includes: Mapping[str, list[str]], *, has_cuda: bool) -> list[str]:
+    headers = {path for paths in includes.values() for path in paths}
+    names = {_LIBRARY_BY_HEADER[header] for header in headers & _LIBRARY_BY_HEADER.keys()}
+    if not names and not has_cuda and headers & {"cuda_runtime.h", "cuda_runtime_api.h"}:
+        names.add("runtime")
+    return [f"cuda::{name}" for name in sorted(names)]
 
 
 def _is_for_a_build_script(name: str, code: str) -> bool:

@@ -15,8 +15,9 @@ IN_EVERY_LINK = ("c", "m", "stdc++", "gcc", "gcc_s")
 """gencuda links with the C++ compiler, which adds these."""
 WITH_THE_RUNTIME = ("dl", "rt", "pthread")
 _WITHOUT_EFFECT = re.compile(
-    r"-(o|D|U|I|isystem|include|std|shared|s|pie|pipe|w|pedantic|MD|MMD)|-O.*|-g.*|-W(?!l,).*"
-    r"|-f(?!sanitize|lto|profile|use-ld|no-sanitize|openmp).*|-m(?!32|64|x32).*"
+    r"-(o|D|U|I|isystem|include|std|shared|s|pie|pipe|w|pedantic|MD|MMD)|-O(?!fast).*|-g.*|-W(?!l,).*"
+    r"|-f(?!sanitize|lto|profile|use-ld|no-sanitize|openmp|fast-math|unsafe-math|split-stack|xray).*"
+    r"|-m(?!32|64|x32|pc[0-9]|daz-ftz).*"
     r"|-Wl,--?(rpath-link|dependency-file|build-id|no-undefined|(start|end)-group|(push|pop)-state)\b.*"
 )
 """Flags for a compile, which CMake repeats; and what each tool adds for its own book-keeping."""

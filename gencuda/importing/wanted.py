@@ -11,7 +11,7 @@ from gencuda.disk.files import read
 from gencuda.disk.layout import is_within
 from gencuda.importing.cmake.ninja_file import Step, shell_words, simple_commands
 from gencuda.importing.cmake.project import CMakeProject, CMakeTarget
-from gencuda.importing.compiles import ROOTS, CompileReader, Setting, headers_below, without_files
+from gencuda.importing.compiles import ROOTS, CompileReader, Setting, headers_below, roots_in_order, without_files
 from gencuda.importing.links import LinkMeaning, read_link
 from gencuda.manifest.languages import is_header
 from gencuda.toolchain.toolchain import Toolchain
@@ -90,7 +90,7 @@ class Wanted:
 
     def _name_generated_headers(self, settings: tuple[Setting, ...]) -> tuple[Setting, ...]:
         """A root in the build folder means the generated headers that it leads to, as the code names them."""
-        roots = [setting.words[0] for setting in settings if setting.kind in ROOTS]
+        roots = roots_in_order(settings)
         names: dict[str, list[str]] = defaultdict(list)
         for path in self._generated_files:
             # Among the sources, a header may also be found beside the file that includes it.
@@ -103,6 +103,13 @@ class Wanted:
             used = used or [
                 name for name in own if is_header(name) and os.path.dirname(path) in roots and "/" not in name
             ]
-            generated += (Setting("generated_header", (name, path)) for name in dict.fromkeys(used))
+            used = [name for name in dict.fromkeys(used) if not self._is_hidden(path, name, roots)]
+            generated += (Setting("generated_header", (name, path)) for name in used)
         kept = (setting for setting in settings if not (setting.kind in ROOTS and self.is_generated(setting.words[0])))
         return (*kept, *generated)
+
+    def _is_hidden(self, path: str, name: str, roots: list[str]) -> bool:
+        """Whether a header among the sources is found before the generated one."""
+        candidates = [f"{root}/{name}" for root in roots]
+        earlier = candidates[: candidates.index(path)] if path in candidates else []
+        return any(os.path.isfile(other) and not self.is_generated(other) for other in earlier)

@@ -116,7 +116,7 @@ def test_config_headers_commands_tests_and_installs(project):
     )
     said, text = imported(project)
     assert "6 of 6 compiles and 4 of 4 links agree" in said
-    assert "not compared: custom commands; tests; installs" in said
+    assert "not compared: generated files; tests; installs" in said
     assert "src/*.cpp" in text
     project.gencuda("test")
     assert not (project / "build/bin/rarely").exists()
@@ -173,6 +173,42 @@ def test_what_is_not_carried_is_listed_and_the_sources_stay_as_they_were(project
         assert "the test fails: gencuda has nothing like its WILL_FAIL" in listed
     project.build()
     project.run("build/bin/app", status=2)
+
+
+def test_links_and_copies_are_undone_and_an_edit_made_meanwhile_is_kept(project):
+    lists = """
+        file(CREATE_LINK ${CMAKE_BINARY_DIR}/compile_commands.json ${CMAKE_SOURCE_DIR}/db.json SYMBOLIC)
+        file(COPY main.cpp DESTINATION ${CMAKE_SOURCE_DIR}/copies)
+        execute_process(COMMAND sh -c "echo edited >>\\"$0\\"" ${CMAKE_SOURCE_DIR}/VERSION)
+        add_executable(app main.cpp)
+    """
+    project.write({"CMakeLists.txt": HOST + lists, "main.cpp": MAIN, "VERSION": "1 "})
+    (project / "db.json").symlink_to("build/mine.json")
+    assert "VERSION changed while CMake ran" in project.call("import", "cmake").err
+    assert (project / "VERSION").read_text() == "1 edited\n"
+    assert os.readlink(project / "db.json") == "build/mine.json"
+    assert not (project / "copies").exists()
+
+
+def test_what_would_change_a_program_is_carried_or_listed(project):
+    lists = """
+        configure_file(v.h.in gen/v.h)
+        add_library(own STATIC own.cpp)
+        add_executable(app main.cpp)
+        target_include_directories(app PRIVATE ${CMAKE_BINARY_DIR}/gen fallback)
+        target_link_libraries(app ${CMAKE_SOURCE_DIR}/libpre.a own)
+        target_link_options(app PRIVATE -ffast-math)
+        set_target_properties(app PROPERTIES BUILD_RPATH $ORIGIN/plugins)
+        install(TARGETS app DESTINATION libexec)
+    """
+    files = dict.fromkeys(("v.h.in", "fallback/v.h", "own.cpp"), "") | {"libpre.a": "!<arch>\n"}
+    project.write({"CMakeLists.txt": HOST + lists, "main.cpp": '#include "v.h"\n' + MAIN} | files)
+    said, text = imported(project, status=1)
+    assert "gencuda finds fallback/v.h" in said
+    assert "only CMake links libpre.a, own in that order" in said
+    assert "its run path $ORIGIN/plugins" in said
+    assert "installed in libexec" in said
+    assert "link: [-ffast-math" in text
 
 
 def test_programs_of_several_folders_share_equal_data(project):

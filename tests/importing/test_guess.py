@@ -62,3 +62,9 @@ def test_cuda_in_a_cpp_file_builds(project):
 
 def test_it_points_to_import(project):
     assert "gencuda import cmake" in project.write({"CMakeLists.txt": "", "a.cu": MAIN}).call("init").out
+
+
+def test_a_string_is_no_comment_and_headers_name_libraries(project):
+    text = guessed(project, {"a.cpp": '#include <cublas_v2.h>\nauto glob = "dir/*.txt";\n' + MAIN + "/* end */"})
+    assert "static_library" not in text
+    assert "libs: [cuda::cublas]" in text

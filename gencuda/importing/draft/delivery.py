@@ -17,6 +17,7 @@ _OF_NO_CONSEQUENCE = ("LABELS", "COST", "PROCESSORS", "_BACKTRACE_TRIPLES", "DEF
 _DISCOVERING_TESTS = re.compile(
     r"GoogleTestAddTests|CatchAddTests|doctestAddTests|GoogleTest/LaunchTest|_discovery\.cmake"
 )
+_USUAL_DESTINATION = re.compile(r"(^|/)(bin|lib|lib64|lib/\w+-linux-\w+)/?$")
 PACKAGE_FILES = (".pc", ".cmake")
 """`gencuda install` writes its own."""
 
@@ -53,7 +54,7 @@ def _test_keys(draft: Draft, arguments: list[str], properties: Any) -> Keys:
         elif name == "TIMEOUT":
             keys["timeout"] = f"{value:g}"
         elif name == "WORKING_DIRECTORY" and not is_within(value, draft.project.build):
-            raise NotCarriedError(f"it runs in {value}, and gencuda runs a test in its program's folder")
+            raise NotCarriedError(f"CTest runs it in '{value}', and gencuda in its program's folder")
         elif name not in (*_OF_NO_CONSEQUENCE, "WORKING_DIRECTORY") and (name, value) != ("SKIP_RETURN_CODE", 77):
             raise NotCarriedError(f"gencuda has nothing like its {name}")
     return keys
@@ -103,6 +104,8 @@ def carry_installs(draft: Draft) -> None:
             name = installer["targetId"].partition("::@")[0]
             if name in draft.targets and project.targets[name].type != "OBJECT_LIBRARY":
                 draft.targets[name]["install"] = True
+                if not _USUAL_DESTINATION.search(installer["destination"]):
+                    draft.leave(f"that {name} is installed in {installer['destination']}: gencuda uses bin or lib")
         elif installer["type"] in ("file", "directory", "fileSet"):
             headers |= _installed_files(draft, installer)
         elif installer["type"] not in ("export", "cxxModuleBmi"):
@@ -130,9 +133,9 @@ def carry_installs(draft: Draft) -> None:
             keys |= {"install": True} | ({} if len(own) == len(present) else {"install_headers": draft.files(own)})
     unplaced = [path for path in left if (path, left[path]) not in draft.generated_as]
     if unplaced:
-        more = f" and {len(unplaced) - 1} more files" if unplaced[1:] else ""
+        more = f" and {len(unplaced) - 3} more" if unplaced[3:] else ""
         reason = "gencuda installs headers, each at its path below a public include root"
-        draft.leave(f"where CMake installs {unplaced[0]}{more}: {reason}")
+        draft.leave(f"where CMake installs {', '.join(unplaced[:3])}{more}: {reason}")
 
 
 def _installed_files(draft: Draft, installer: Any) -> Iterator[tuple[str, str]]:

@@ -18,6 +18,7 @@ from gencuda.packages.provider import Package, Query
 
 _BUILT_IN = {"Threads": "threads", "OpenMP": "openmp", "MPI": "mpi"}
 _RUNTIME = "cuda::runtime"
+_AS_IN_OUR_LAYOUT = ("$ORIGIN", "$ORIGIN/../lib")
 
 
 class _Entry(NamedTuple):
@@ -178,6 +179,8 @@ class Libraries:
         for words in (*flags, *((f"-Wl,-rpath,{path}",) for path in link.run_paths)):
             with contextlib.suppress(NotCarriedError):  # The check names it.
                 add(keys, "flags.link", [draft.text(word) for word in words])
+        for path in (path for path in link.run_paths if "ORIGIN" in path and path not in _AS_IN_OUR_LAYOUT):
+            draft.leave(f"{name}: what lies at its run path {path}, since gencuda has only bin and lib")
         uses_cuda = any(map(self._uses_cuda, self._parts[name]))
         if link.cudart != "none" and not uses_cuda:
             self._take(name, _Entry("libs", _RUNTIME, LinkMeaning()), is_public=False)

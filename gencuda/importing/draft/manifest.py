@@ -53,7 +53,7 @@ class Draft:
         for folder, name in self._fetched.items():
             text = text.replace(folder, f"$(fetch.{name})")
         if self.project.build in text:
-            raise NotCarriedError(f"'{text}' names CMake's build folder")
+            raise NotCarriedError(f"'{text}' names CMake's build folder, which gencuda's build does not have")
         for folder in _folders_above(self.project.source):
             if is_within(folder, self._checkout):
                 way = os.path.relpath(folder, self.project.source)

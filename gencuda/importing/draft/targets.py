@@ -101,6 +101,9 @@ def _carry_other_commands(draft: Draft, generated: Generated) -> None:
 def _carry_other_files(draft: Draft, generated: Generated) -> None:
     """Those that CMake writes as it configures, and no compile reads."""
     project, carried = draft.project, {path for path, _ in draft.generated_as}
+    compiles = (item for items in draft.wanted.compiles.values() for item in items)
+    # One that a compile reads and that cannot be carried has disabled its target, which says so.
+    carried.update(own.words[1] for item in compiles for own in item.settings if own.kind == "generated_header")
     for output, (template, options) in generated.configured.items():
         is_cmakes_own = output.endswith((*delivery.PACKAGE_FILES, ".tcl", "CMakeLists.txt"))
         folder, name = os.path.split(output)

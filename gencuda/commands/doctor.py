@@ -60,7 +60,7 @@ def _toolkit(toolchain: Toolchain) -> Iterator[Finding]:
         return
     yield Finding("toolkit", "ok", f"CUDA {toolkit.version} ({toolkit.nvcc.path}), chosen")
     if toolchain.other_cuda_compiler:
-        yield Finding("toolkit", "ok", f"{toolchain.other_cuda_compiler} compiles for it")
+        yield Finding("toolkit", "ok", f"CUDA sources are compiled by {toolchain.other_cuda_compiler}")
         return
     toolchain.check_host_compiler(())
     if toolchain.change_of_host:

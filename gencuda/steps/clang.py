@@ -26,6 +26,7 @@ def main(arguments: list[str]) -> int:
     step = Step(arguments)
     divider = len(step.command) - 1 - step.command[::-1].index("--")
     command, (form, *wanted) = step.command[:divider], step.command[divider + 1 :]
+    source = command[len(command) - command[::-1].index("-c")]
     plan = spawn([*command, "-###"], step.environment)
     try:
         passes = Passes(os.fsdecode(plan.printed), step.output)
@@ -52,13 +53,12 @@ def main(arguments: list[str]) -> int:
     finally:
         for name in ("fatbin", *(f"{name}.{ending}" for name in names for ending in ("d", "ptx", "cubin"))):
             remove(passes.file(name))
-    if form == "header" and wanted != [HOST] and may_have_device_variables(list(paths), passes.own_folders):
-        _withdraw_if_unsound(step, passes, wanted[0])
+    if form == "header" and wanted != [HOST] and may_have_device_variables(command, list(paths), passes.own_folders):
+        _withdraw_if_unsound(step, passes, wanted[0], source)
     if form == "object" and passes.is_relocatable:
         _give_an_id_of_its_own(step.output)
     observer = step.recorder.observer()
     precompiled = [header + header_suffix(name) for name in names if header]
-    source = command[len(command) - command[::-1].index("-c")]
     inputs = Headers(observer, [source, *(path for path in paths if path not in precompiled)], search, command).inputs
     for path in precompiled:
         inputs.add(_inputs_of(step.recorder.state, path))
@@ -69,7 +69,7 @@ def _device_passes(images: list[str]) -> list[str]:
     return list(dict.fromkeys(image.replace("compute_", "sm_") for image in images))
 
 
-def _withdraw_if_unsound(step: Step, passes: Passes, name: str) -> None:
+def _withdraw_if_unsound(step: Step, passes: Passes, name: str, wrapper: str) -> None:
     """An empty file tells the sources to include the header itself."""
     path, variables = passes.file("ll"), []
     for of_precompiled in (False, True):
@@ -82,9 +82,10 @@ def _withdraw_if_unsound(step: Step, passes: Passes, name: str) -> None:
         remove(path)
     if lost := variables[0] - variables[1]:
         os.truncate(step.output, 0)
+        header = os.path.basename(os.fsdecode(read(wrapper)).strip().removeprefix("#include ").strip('<>"'))
         message = (
-            f"a precompiled header is only included, since its host code names a device variable ({min(lost)}), "
-            "which clang would lose; move that code out of the header"
+            f"{header} is included rather than precompiled: its host code names a device variable "
+            f"(the symbol {min(lost)}), which clang would lose; move that code out of the header"
         )
         step.recorder.build.note_once(message, message)
 

@@ -8,14 +8,15 @@ import os
 
 from gencuda.disk.files import read
 
-_MARKS = (b"__device__", b"__constant__", b"__managed__")
-_LIBRARY_CONSTANTS = (b"@_ZN6thrust", b"@_ZN4cuda", b"@_ZN3cub")
+_MARKS = (b"__device__", b"__constant__", b"__managed__", b"(device)", b"(constant)")
+_LIBRARY_CONSTANTS = (b"@_ZN6thrust", b"@_ZN4cuda3std")
+"""Thrust's and libcu++'s tag objects, such as `thrust::device`. Host code names them, and they hold no data."""
 
 
-def may_have_device_variables(paths: list[str], known_folders: tuple[str, ...]) -> bool:
+def may_have_device_variables(command: list[str], paths: list[str], known_folders: tuple[str, ...]) -> bool:
     """Headers in `known_folders` are the toolkit's and clang's, which need no check."""
     texts = (read(path) for path in paths if not os.path.realpath(path).startswith(known_folders))
-    return any(mark in text for text in texts for mark in _MARKS)
+    return any(mark in text for text in (os.fsencode(" ".join(command)), *texts) for mark in _MARKS)
 
 
 def variables_for_the_host(code: bytes) -> set[str]:

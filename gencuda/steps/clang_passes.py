@@ -39,6 +39,8 @@ class Passes:
 
     def __init__(self, printed: str, output: str) -> None:
         *device, self._fatbinary, host = (_words(line) for line in printed.split("\n") if line.startswith(' "'))
+        if "--create" not in self._fatbinary or "-emit-obj" not in host:
+            raise ValueError
         self._output = output
         self._compilers = {_value(command, "-target-cpu"): command for command in device[::2]} | {HOST: host}
         self._assemblers = {_value(command, "--gpu-name"): command for command in device[1::2]}

@@ -12,6 +12,13 @@ from gencuda.toolchain.spec import Spec
 CUDA_COMPILERS = ("nvcc", "clang")
 
 
+class _Written(NamedTuple):
+    source: str
+    text: Text | None
+    role: str
+    """What it may name: only an `nvcc`; a `program` of either kind; or a `kind or program`, where `nvcc` means any."""
+
+
 class CudaChoice(NamedTuple):
     clang: Named | None
     nvcc: list[tuple[str, str | None]]
@@ -19,23 +26,23 @@ class CudaChoice(NamedTuple):
 
 
 def choose_cuda_compiler(machine: Machine, request: Request, spec: Spec) -> CudaChoice:
-    """A toolchain comes before the flags, and those before CUDACXX. At each level, `nvcc` alone means nvcc."""
-    own, variable = f"toolchain '{spec.name}'", machine.getenv("CUDACXX")
-    levels = [
-        (own, spec.cuda_compiler, own, spec.nvcc.value if spec.nvcc else None),
-        ("--cuda-compiler", Text(request.cuda_compiler or ""), "--nvcc", request.nvcc),
-        ("CUDACXX", Text(variable or ""), "", None),
+    """The first to name anything decides. If that is clang, the first nvcc that anyone names gives the toolkit."""
+    toolchain = f"toolchain '{spec.name}'"
+    written = [
+        _Written(toolchain, spec.cuda_compiler, "kind or program"),
+        _Written(toolchain, spec.nvcc, "nvcc"),
+        _Written("--cuda-compiler", Text(request.cuda_compiler or ""), "kind or program"),
+        _Written("--nvcc", Text(request.nvcc or ""), "nvcc"),
+        _Written("CUDACXX", Text(machine.getenv("CUDACXX") or ""), "program"),
     ]
-    clang, is_decided, for_nvcc = None, False, list[tuple[str, str | None]]()
-    for source, compiler, nvccs_source, nvcc in levels:
-        name = compiler.value if compiler else ""
-        if compiler and name and _is_clang(machine, name):
-            clang = clang if is_decided else Named(source, compiler)
-        elif name != "nvcc" or source == "CUDACXX":
-            for_nvcc.append((source, name))
-        for_nvcc.append((nvccs_source, nvcc))
-        is_decided = is_decided or bool(name or nvcc)
-    return CudaChoice(clang, for_nvcc)
+    clang, nvccs = None, list[tuple[str, str | None]]()
+    for rank, (source, text, role) in enumerate(entry for entry in written if entry.text and entry.text.value):
+        assert text
+        if role != "nvcc" and _is_clang(machine, text.value):
+            clang = Named(source, text) if rank == 0 else clang
+        elif (role, text.value) != ("kind or program", "nvcc"):
+            nvccs.append((source, text.value))
+    return CudaChoice(clang, nvccs)
 
 
 def _is_clang(machine: Machine, name: str) -> bool:

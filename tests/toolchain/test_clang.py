@@ -91,6 +91,8 @@ def test_arches_defines_and_the_static_runtime(project):
         ("{host: -ffast-math -O0}", {"sqrt.rn", "div.rn", "fma.rn"}),
         ("{cuda: --use_fast_math}", {"sqrt.approx.ftz", "div.approx.ftz", "fma.rn.ftz"}),
         ("{cuda: --fmad=false --prec-sqrt false}", {"sqrt.approx", "div.rn", "mul.rn", "add.rn"}),
+        ("{cuda: --ftz=false --prec-div=true --use_fast_math}", {"sqrt.approx", "div.rn", "fma.rn"}),
+        ("{cuda: --prec-div=false}", {"sqrt.rn", "div.full", "fma.rn"}),
     ],
 )
 def test_arithmetic_is_nvccs(project, flags, expected):
@@ -149,8 +151,15 @@ def test_a_header_that_only_a_device_pass_reads_is_never_stale(project, header):
 def test_a_header_whose_host_code_sets_a_device_variable_is_only_included(project):
     manifest = "type: ptx\nsources: main.cu\narches: 80\nprecompiled_header: first.cuh\ndefines: [IN_HEADER]"
     project.manifest(manifest).write(FILES).configure(*CLANG)
-    assert "names a device variable (_ZL5scale)" in project.ninja().out
+    assert "first.cuh is included rather than precompiled" in project.ninja().out
     assert "ld.const.b32" in (project / "build/device/demo.compute_80.ptx").read_text()
+
+
+def test_so_is_one_with_a_namespace_cuda_and_a_qualifier_from_a_define(project):
+    header = "namespace cuda { static WHERE int v = 1; inline void set(int x) { cudaMemcpyToSymbol(v, &x, 4); } }"
+    project.manifest("type: ptx\nsources: k.cu\narches: 80\nprecompiled_header: c.cuh\ndefines: [WHERE=__constant__]")
+    project.write({"c.cuh": header, "k.cu": "__global__ void k(int* p) { *p = cuda::v; }"}).build(*CLANG)
+    assert "ld.const" in (project / "build/device/demo.compute_80.ptx").read_text()
 
 
 def test_a_new_header_that_hides_another_is_noticed(project):
@@ -189,6 +198,8 @@ def test_a_condition_and_checks_let_one_manifest_serve_both(project, clang, monk
         ("flags: {host: [-fno-gnu-unique]}", ("2:16", "does not take '-fno-gnu-unique'")),
         ("packages: [openmp]", ("runtime library for '-fopenmp'", "--host-compiler")),
         ("arches: [80, 100f]", ("2:14", "cannot compile for 100f")),
+        ("flags: {cuda: [-Werror, -Wall, -fgpu-rdc]}", ("'-fgpu-rdc'", "use rdc instead")),
+        ("flags: {cuda: [--coverage]}", ("runtime library for '--coverage'",)),
         ("lto: true", ("2:1", "use rdc")),
         ("type: optixir", ("OptiX IR",)),
     ],

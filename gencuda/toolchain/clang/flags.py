@@ -18,7 +18,7 @@ _LEFT_OUT = re.compile(r"-flto(=.*)?|-f(no-)?fat-lto-objects|-fwhole-program-vta
 """As under nvcc, a CUDA object takes no part in the host's LTO."""
 
 _PTXAS, _FATBINARY, _DEVICE = "-Xcuda-ptxas", "-Xcuda-fatbinary", "-Xarch_device"
-_FLUSH, _ROUGH_DIVISION = "-fgpu-flush-denormals-to-zero", "-mllvm -nvptx-prec-divf32=0"
+_FLUSH, _DIVISION = "-fgpu-flush-denormals-to-zero", "-mllvm -nvptx-prec-divf32"
 _ROUGH_ROOT = "-mllvm -nvvm-reflect-add=__CUDA_PREC_SQRT=0 -mllvm -nvptx-prec-sqrtf32=0"
 EXACT_ROOT = "-mllvm -nvvm-reflect-add=__CUDA_PREC_SQRT=1"
 """nvcc's default. clang's own gives an approximate sqrtf."""
@@ -27,7 +27,7 @@ _SWITCHES = {
     "-lineinfo --generate-line-info": f"{_DEVICE} -gline-directives-only",
     "-g --debug": "-Xarch_host -g",
     "-w --disable-warnings": f"-w {_PTXAS} -w",
-    "-use_fast_math --use_fast_math": f"-fgpu-approx-transcendentals {_FLUSH} {_ROUGH_DIVISION} {_ROUGH_ROOT}",
+    "-use_fast_math --use_fast_math": f"-fgpu-approx-transcendentals {_FLUSH} {_DIVISION}=0 {_ROUGH_ROOT}",
     "-res-usage --resource-usage": f"{_PTXAS} -v",
     "-no-compress --no-compress": f"{_FATBINARY} --compress=false",
     "-Wreorder --Wreorder": "-Wreorder",
@@ -42,7 +42,7 @@ _SWITCHES = {
 }
 _BY_VALUE = {
     "-ftz --ftz": {"true": _FLUSH, "false": "-fno-gpu-flush-denormals-to-zero"},
-    "-prec-div --prec-div": {"true": "-mllvm -nvptx-prec-divf32=2", "false": _ROUGH_DIVISION},
+    "-prec-div --prec-div": {"true": f"{_DIVISION}=2", "false": f"{_DIVISION}=1"},
     "-prec-sqrt --prec-sqrt": {"true": f"{EXACT_ROOT} -mllvm -nvptx-prec-sqrtf32=1", "false": _ROUGH_ROOT},
     "-fmad --fmad": {"true": f"{_DEVICE} -ffp-contract=fast", "false": f"{_DEVICE} -ffp-contract=off"},
     "-default-stream --default-stream": {
@@ -77,6 +77,8 @@ _LISTS = {
     "-Xfatbin --fatbin-options": _FATBINARY,
 }
 _FRONT_ENDS_MESSAGES = re.compile(r"--(diag_(suppress|warning|remark)\b.*|display_error_number)|\w+")
+_RANK = {"-use_fast_math": -1, "--use_fast_math": -1, "-G": 1, "--device-debug": 1}
+"""Under nvcc, wherever they stand, --use_fast_math gives way to the flags for its parts, and -G wins over a level."""
 _NAMES = [
     names.split() for names in (*_BY_VALUE, *_WITH_ANY_VALUE, *_LISTS, "-Xcompiler --compiler-options", "-Xcudafe")
 ]
@@ -90,7 +92,11 @@ def _entry(table: Mapping[str, T], name: str) -> T | None:
 
 
 def cuda_options(flags: Texts) -> Iterator[Option]:
-    """Reads `flags.cuda`."""
+    """Reads `flags.cuda`. nvcc's -Werror takes a value, and clang's does not."""
+    following = [*(flag.value for flag in flags[1:]), "-"]
+    for flag, after in zip(flags, following, strict=False):
+        if flag.value == "-Werror" and after.startswith("-"):
+            flags = tuple(in_place_of(flag, ["-Werror=all-warnings"])[0] if own is flag else own for own in flags)
     return _SYNTAX.read(flags)
 
 
@@ -134,8 +140,7 @@ def host_arguments(options: Iterable[Option]) -> list[str]:
 
 def cuda_arguments(flags: Texts) -> list[str]:
     """What is not nvcc's goes to clang as written."""
-    # Under nvcc, -G wins wherever it stands.
-    options = sorted(cuda_options(flags), key=lambda option: option.name in ("-G", "--device-debug"))
+    options = sorted(cuda_options(flags), key=lambda option: _RANK.get(option.name, 0))
     pairs = ((translated(option), option.words) for option in options)
     return [word for own, written in pairs for word in (own if own is not None else [text.value for text in written])]
 

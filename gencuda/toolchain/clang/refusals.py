@@ -20,6 +20,12 @@ from gencuda.toolchain.toolkit import Toolkit
 _ONLY_NVCC = "keep it for nvcc, under when: [{if: {cuda_compiler: nvcc}, ...}]; or build with --cuda-compiler nvcc"
 _NEEDS_CLANGS_RUNTIME = re.compile(r"-fsanitize=.*|-fopenmp(=.*)?|--?coverage|-fprofile-(arcs|generate|instr-gen).*")
 _ALWAYS_TAKEN = ("-D", "-U", "-I", "-isystem", "-include", "-O", "-W", "-fPIC", "-fvisibility=")
+_SAID_BY_A_KEY = {
+    "rdc": re.compile(r"-f(no-)?(gpu|cuda)-rdc|--(no-)?offload-new-driver"),
+    "arches": re.compile(r"--(no-)?(offload-arch|cuda-gpu-arch|cuda-include-ptx)=.*"),
+    "lto": re.compile(r"-f(offload-)?lto(=.*)?"),
+}
+"""clang's own flags that the link would have to know of."""
 _JOBS_FOR_ONE_ARCH = 4
 """The device pass, ptxas, fatbinary and the host pass."""
 
@@ -69,10 +75,13 @@ class Refusals:
             self._check_host_option(option, where(""))
         for option in (option for option in cuda if translated(option) is None):
             written = [word.value for word in option.words]
+            keys = (key for key, flags in _SAID_BY_A_KEY.items() if flags.fullmatch(option.name))
+            if key := next(keys, dialect.bypassed_key(written[0])):
+                raise self._refused(option, "cannot be given", where(""), f"use {key} instead")
             # clang would take many of nvcc's names for something else, such as -odir for -o.
             if option.name.partition("=")[0] in self._nvccs_names or self._complaint(written, is_strict=True):
-                key = dialect.bypassed_key(written[0])
-                raise self._refused(option, "has nothing like", where(""), f"use {key} instead" if key else _ONLY_NVCC)
+                raise self._refused(option, "has nothing like", where(""), _ONLY_NVCC)
+            self._check_runtime(option, where(""))
 
     @cached_property
     def _nvccs_names(self) -> set[str]:
@@ -86,14 +95,19 @@ class Refusals:
         if not os.path.exists(f"{self._toolkit.programs}/nvlink"):
             raise ToolError(f"rdc needs nvlink, and {self._toolkit.programs} lacks it", position, "install all of nvcc")
 
-    def _check_host_option(self, option: Option, position: Position | None) -> None:
+    def _check_runtime(self, option: Option, position: Position | None) -> None:
         if _NEEDS_CLANGS_RUNTIME.fullmatch(option.name) and not self._compilers.description.startswith("clang"):
             hint = f"link with clang too: --host-compiler {self._clang.tool.path}; or build with --cuda-compiler nvcc"
             raise self._refused(option, "needs its own runtime library for", position, hint)
+
+    def _check_host_option(self, option: Option, position: Position | None) -> None:
+        self._check_runtime(option, position)
         if self._host_complaint(option):
             raise self._refused(option, "does not take", position, f"move it to flags.cxx; or {_ONLY_NVCC}")
 
     def _refused(self, option: Option, reason: str, position: Position | None, hint: str) -> ToolError:
         first = option.words[0]
         origin = f" in {first.variable}" if isinstance(first, FromEnvironment) else ""
-        return ToolError(f"{self._title} {reason} '{option}'{origin}", first.position or position, hint)
+        return ToolError(
+            f"{self._title} {reason} '{option}'{origin}", None if origin else first.position or position, hint
+        )

@@ -30,7 +30,8 @@ def _named_nvcc(machine: Machine, named: Sequence[tuple[str, str | None]]) -> st
         if value:
             found = machine.which(value + suffix)
             if not found:
-                raise ToolError(f"{source} is '{value}', but there is no program {value}{suffix}", hint=HOW_TO_GET_NVCC)
+                hint = "write nvcc, clang, or the path of one" if source == "--cuda-compiler" else HOW_TO_GET_NVCC
+                raise ToolError(f"{source} is '{value}', but there is no program {value}{suffix}", hint=hint)
             return found
     return None
 

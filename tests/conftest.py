@@ -52,7 +52,7 @@ def project(tmp_path):
     return Workspace(tmp_path / "my checkout" / "demo")
 
 
-@pytest.fixture(params=["ninja-1.11", "packaged-ninja"])
+@pytest.fixture(params=["ninja-1.11", pytest.param("packaged-ninja", marks=pytest.mark.thorough)])
 def each_ninja(request, project):
     project.ninja_program = tools.oldest_ninja() if request.param == "ninja-1.11" else tools.packaged_ninja()
 

@@ -24,6 +24,7 @@ def install(folder, requirement):
     return folder / "bin"
 
 
+@pytest.mark.thorough
 def test_an_install_from_git(project, clone, tmp_path):
     scripts = install(tmp_path / "venv", f"git+file://{clone}")
     shutil.rmtree(clone)
@@ -34,6 +35,7 @@ def test_an_install_from_git(project, clone, tmp_path):
     assert project.make() == {"saxpy.cu.o", "demo"}
 
 
+@pytest.mark.thorough
 def test_a_wheel_with_only_the_cuda_extra(project, clone, tmp_path, monkeypatch):
     tools.output(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, clone)
     (wheel,) = tmp_path.glob("*.whl")

@@ -1,5 +1,6 @@
 """Guesses a manifest from the sources alone, for `gencuda init`."""
 
+import functools
 import json
 import os
 import re
@@ -8,7 +9,7 @@ from collections.abc import Iterable, Mapping
 
 from gencuda.disk.templates import render
 from gencuda.importing.draft.yaml_text import comment
-from gencuda.manifest.languages import LANGUAGE_BY_EXTENSION
+from gencuda.manifest.languages import LANGUAGE_BY_EXTENSION, is_header
 from gencuda.resolve.targets.declarations import folder_name
 
 _STRING_OR_COMMENT = re.compile(r"""("(?:[^"\\\n]|\\.)*"|'\\?.')|//[^\n]*|/\*.*?\*/""", re.DOTALL)
@@ -59,7 +60,7 @@ def guessed_manifest(folder: str, sources: list[str], headers: list[str]) -> str
     return render(
         "init/existing.yaml.j2",
         include_roots=_listed(_include_roots(includes)),
-        rdc=_calls_across_sources(code, [name for name in usable if name in placed]),
+        rdc=_calls_across_sources(code, includes),
         libs=", ".join(_libraries(includes, has_cuda=bool(cuda) or any(name.endswith(".cu") for name in shared))),
         is_library=is_library,
         # A library's users need its symbols, and nothing here tells which.
@@ -112,8 +113,8 @@ def _names(mains: list[str]) -> list[str]:
     return [_quoted(folder_name(name)) for name in names]
 
 
-def _calls_across_sources(code: Mapping[str, str], compiled: list[str]) -> bool:
-    """Whether a device function that only sources define is called by a file that does not define it."""
+def _calls_across_sources(code: Mapping[str, str], includes: Mapping[str, list[str]]) -> bool:
+    """Whether a device function that only sources define is called by a file that includes none of them."""
     if any(map(_EXTERNAL_VARIABLE.search, code.values())):
         return True
     declared, defined_in = set[str](), defaultdict(set)
@@ -123,10 +124,22 @@ def _calls_across_sources(code: Mapping[str, str], compiled: list[str]) -> bool:
                 declared.add(function)
             else:
                 defined_in[function].add(name)
-    sources = set(compiled)
-    elsewhere = {function for function in declared if defined_in[function] and defined_in[function] <= sources}
+    includers = defaultdict(list)
+    for name, path in ((name, path) for name, paths in includes.items() for path in paths):
+        includers[os.path.basename(path)].append(name)
+
+    @functools.cache
+    def files_that_see(source: str) -> set[str]:
+        seeing, pending = {source}, [source]
+        while pending:
+            new = set(includers[os.path.basename(pending.pop())]) - seeing
+            seeing |= new
+            pending += new
+        return seeing
+
+    elsewhere = {name for name in declared if defined_in[name] and not any(map(is_header, defined_in[name]))}
     return any(
-        function in elsewhere and name not in defined_in[function]
+        function in elsewhere and not any(name in files_that_see(source) for source in defined_in[function])
         for name, text in code.items()
         for function in re.findall(r"\b(\w+)\s*[(<]", _DEVICE_FUNCTION.sub("", text))
     )

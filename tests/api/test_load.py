@@ -67,6 +67,7 @@ def test_ranks_compile_once_after_a_kill_and_a_warm_load_configures_nothing(proj
     assert printed(project, f"{load}\nimport sys; print('yaml' in sys.modules)") == "5\nFalse\n"
 
 
+@pytest.mark.thorough
 def test_operators_are_replaced_rather_than_registered_twice(project):
     tools.python_package("torch")
     code = f"""

@@ -69,6 +69,7 @@ def test_an_object_from_the_cache_follows_headers_that_only_a_device_pass_reads(
 
 
 @pytest.mark.parametrize("detour", [("--arches", "80"), ("--pipeline", "nvcc"), ("--profile", "debug")])
+@pytest.mark.thorough
 def test_going_back_to_an_earlier_configuration_gives_its_object(project, detour):
     project.write(CUDA_PROJECT).build()
     first = (project / "build/bin/app").read_bytes()

@@ -125,7 +125,7 @@ def test_config_headers_commands_tests_and_installs(project):
     assert (project / "prefix/include/core.h").exists()
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_link_order_packages_and_fetched_sources(project, tmp_path):
     (tmp_path / "tiny").mkdir()
     (tmp_path / "tiny/tiny.h").write_text("#define TINY 3\n")
@@ -245,7 +245,7 @@ def test_refusals_write_nothing(project):
     assert "no CMakeLists.txt" in project.write({"a.c": ""}).call("import", "cmake").err
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_the_old_findcuda_module(project):
     lists = """
         find_package(CUDA REQUIRED)

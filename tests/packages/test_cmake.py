@@ -94,6 +94,7 @@ def test_the_answer_is_kept_until_the_packages_files_change(project, calls):
         assert calls() == 0
 
 
+@pytest.mark.thorough
 def test_real_fmt_gtest_and_cccl(project):
     project.write(
         {

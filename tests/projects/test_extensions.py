@@ -37,6 +37,7 @@ def test_torch(project, tmp_path, passed):
     assert f"{passed} passed" in run_its_tests(project, environment, tmp_path)
 
 
+@pytest.mark.thorough
 def test_nanobind_in_isolation(project, links, tmp_path):
     environment = Environment(tmp_path / "venv", borrowing=True)
     environment.install(project.example("nanobind_sum").root, *links, "--config-settings", "arches=80")

@@ -64,17 +64,22 @@ def walk(project, seed, steps, extension, pipeline=None, clean_every=1, precompi
             assert database == clean_database, history
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.thorough)])
 def test_a_short_walk_with_gcc(project, seed):
     walk(project, seed, 25, ".c", clean_every=5)
 
 
+@pytest.mark.thorough
 def test_a_short_walk_with_nvcc(project):
     walk(project, 2, 5, ".cu")
 
 
 @pytest.mark.parametrize(
-    ("seed", "steps"), [(3, 2), *(pytest.param(seed, 25, marks=pytest.mark.slow) for seed in range(300, 306))]
+    ("seed", "steps"),
+    [
+        *(pytest.param(seed, 5, marks=pytest.mark.thorough) for seed in (3, 4)),
+        *(pytest.param(seed, 25, marks=pytest.mark.slow) for seed in range(300, 306)),
+    ],
 )
 def test_walks_with_clang(project, seed, steps, monkeypatch):
     monkeypatch.setenv("CUDACXX", tools.need("clang++-22"))

@@ -92,7 +92,7 @@ def test_defines_and_flags_reach_the_host_compiler_unchanged(tmp_path, pipeline,
     assert not list(tmp_path.rglob("owned"))
 
 
-@pytest.mark.parametrize(("extension", "count"), [("c", 40), ("cu", 8)])
+@pytest.mark.parametrize(("extension", "count"), [("c", 40), pytest.param("cu", 8, marks=pytest.mark.thorough)])
 def test_a_path_builds_or_is_refused_by_its_character(tmp_path, extension, count):
     harmless = st.text("ab ,:=#%()@[]{}~!-+\u00e9", min_size=1, max_size=6)
 
@@ -201,6 +201,7 @@ def test_a_damaged_plan_is_read_whole_or_not_at_all(text):
         assert all(f"{arch}.{kind}" in plan.commands for arch in plan.arches for kind in ("text", "cicc"))
 
 
+@pytest.mark.thorough
 def test_a_damaged_device_file_gives_no_traceback(project):
     manifest = "name: k$(t)\nmatrix: {t: [cubin, fatbin, static_library, shared_library]}\ntype: $(t)\ncudart: shared"
     project.write({"gencuda.yaml": f"{manifest}\nsources: k.cu\narches: 80", "k.cu": KERNEL}).build()

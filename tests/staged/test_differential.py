@@ -37,7 +37,9 @@ def sample(project, mode, sources):
     return project.manifest(f"type: objects\nsources: {sources}\n{flags}\n{MODES[mode]}")
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    "mode", [mode if mode == "rdc" else pytest.param(mode, marks=pytest.mark.thorough) for mode in MODES]
+)
 def test_each_mode(project, mode):
     if not tools.toolkit().version.startswith(TOOLKITS):
         tools.missing("a toolkit on which the staged pipeline is verified")

@@ -92,6 +92,7 @@ def test_the_host_code_is_compiled_ahead_and_again_if_a_later_arch_changed(spied
     assert_as_plain_nvcc(spied.project)
 
 
+@pytest.mark.thorough
 def test_arches_part_and_share_again_with_small_and_large_ptx(project, each_ninja):
     def version(value, rounds):
         body = f'_Pragma("unroll") for (int i = 0; i < {rounds}; ++i) p[i] = p[i + 1] * {value};'

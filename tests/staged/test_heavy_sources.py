@@ -73,6 +73,7 @@ def test_a_light_source_takes_no_fingerprint(project):
     assert cicc_runs(spied, {"shared.cuh": UNUSED + HEADER}) == (1, 0, 0)
 
 
+@pytest.mark.thorough
 def test_a_middling_source_takes_none_until_its_first_edit_and_needs_no_cache(project):
     spied = with_a_slow_optimiser(project, 8)
     project.manifest("pipeline: staged\nsources: a.cu\narches: 80").write({"a.cu": SOURCE})
@@ -94,6 +95,7 @@ def test_a_heavy_source_s_fingerprint_serves_another_arch_and_another_checkout(p
     assert cicc_runs(spied, {"shared.cuh": UNUSED + by_arch + HEADER})[::2] == (0, 0)
 
 
+@pytest.mark.thorough
 def test_a_skipped_optimiser_s_arch_can_later_give_the_stubs(project, monkeypatch):
     monkeypatch.setenv("GENCUDA_FINGERPRINT", "always")
     project.manifest("pipeline: staged\nsources: a.cu").write({"a.cu": SOURCE, "shared.cuh": HEADER})
@@ -120,6 +122,7 @@ def test_a_longer_module_id_matters_only_where_it_is_in_names(project, monkeypat
     assert_as_plain_nvcc(project)
 
 
+@pytest.mark.thorough
 def test_a_warning_that_only_one_arch_gives_keeps_its_true_position(project, monkeypatch):
     monkeypatch.setenv("GENCUDA_FINGERPRINT", "always")
     warned = "#if __CUDA_ARCH__ == 800\n__device__ inline void f() { int idle; }\n#endif\n" + HEADER

@@ -9,6 +9,7 @@ from tests import tools
 from tests.workspace import KERNEL, MAIN
 
 CLANG = ("--cuda-compiler", "clang")
+WITHOUT_NVCCS_FEATURES = ("kernels", "monorepo", "jit", "transport", "torch_axpy", "nanobind_sum")
 
 # What a precompiled header must carry from its own passes to the source's.
 HEADER = """
@@ -118,7 +119,7 @@ def test_rdc_across_an_archive_that_holds_one_source_twice(project):
     assert project.call("inspect", "build/bin/app", "--require", "80,120").status == 0
 
 
-@pytest.mark.parametrize("profile", ["release", pytest.param("debug", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("profile", ["release", pytest.param("debug", marks=pytest.mark.thorough)])
 def test_device_files(project, profile):
     manifest = """
         arches: [80]
@@ -250,7 +251,7 @@ def test_an_error_is_the_compilers_and_leaves_nothing(project):
 
 
 @pytest.mark.parametrize(
-    "name", ["saxpy", *(pytest.param(name, marks=pytest.mark.slow) for name in ("kernels", "monorepo", "jit"))]
+    "name", ["saxpy", *(pytest.param(name, marks=pytest.mark.thorough) for name in WITHOUT_NVCCS_FEATURES)]
 )
 def test_examples_build(project, name):
     project.example(name).build(*CLANG, "--arches", "80")

@@ -24,7 +24,7 @@ _DEFAULTS = {
     Setting("toolkit"),
 }
 _NDEBUG, _NO_NDEBUG = Setting("defines", ("NDEBUG",)), Setting("undefines", ("NDEBUG",))
-_WORTH_A_BUNDLE = 150
+_WORTH_A_BUNDLE = 100
 """Characters that would otherwise be repeated."""
 _REACHES = {
     **dict.fromkeys(("cuda", "ptxas", "rdc", "lto", "arches"), ("cuda",)),

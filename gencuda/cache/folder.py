@@ -6,7 +6,7 @@ Files appear by renaming and are read whole, so builds and eviction need no lock
 import os
 
 from gencuda.cache.entries import FORMAT
-from gencuda.disk.files import read, remove
+from gencuda.disk.files import digest, read, remove
 
 SIZE = "bytes"
 _KEPT_PART = 0.9
@@ -18,6 +18,12 @@ _TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"
 
 def _on_disk(size: int) -> int:
     return -(-size // _BLOCK) * _BLOCK
+
+
+def _is_entry(path: str) -> bool:
+    """Tells gencuda's files, whole or half written, from any that a user keeps in a folder of the same name."""
+    key = path.partition(".")[0].replace("/", "")
+    return len(key) == len(digest()) and set(key) <= set("0123456789abcdef")
 
 
 class Folder:
@@ -69,7 +75,7 @@ class Folder:
         """Each one's time of use, size and path."""
         found = []
         for folder, _, names in os.walk(self._path):
-            for name in names if folder != self._path else ():
+            for name in (name for name in names if _is_entry(f"{folder}/{name}"[len(self._path) :])):
                 try:
                     status = os.lstat(path := f"{folder}/{name}")
                 except FileNotFoundError:

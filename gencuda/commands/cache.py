@@ -8,7 +8,7 @@ from gencuda.builddir.configuration import read_record
 from gencuda.cache.entries import FORMAT
 from gencuda.cache.folder import Folder
 from gencuda.cache.results import COMPILES, HITS, MISSES, SERVER_HITS, STAGES
-from gencuda.cache.settings import AUTO, LOADS_FOLDER, LOCATION_VARIABLE, Settings, checked_location
+from gencuda.cache.settings import AUTO, LOADS_FOLDER, LOCATION_VARIABLE, Settings, checked_location, default_folder
 from gencuda.commands.refresh import find_layout
 from gencuda.errors import UsageError
 from gencuda.launcher.reasons import PASSED_ON
@@ -51,7 +51,9 @@ def statistics(settings: Settings) -> dict[str, Any]:
 
 def clear(settings: Settings) -> int:
     """Returns the bytes freed."""
-    loads = f"{settings.folder}/{LOADS_FOLDER}"
-    size = sum(os.lstat(f"{folder}/{name}").st_size for folder, _, names in os.walk(loads) for name in names)
-    shutil.rmtree(loads, ignore_errors=True)
-    return size + Folder(settings.folder, settings.most_bytes).clear()
+    size = Folder(settings.folder, settings.most_bytes).clear()
+    if settings.folder == default_folder():  # `load` builds in no other.
+        loads = f"{settings.folder}/{LOADS_FOLDER}"
+        size += sum(os.lstat(f"{folder}/{name}").st_size for folder, _, names in os.walk(loads) for name in names)
+        shutil.rmtree(loads, ignore_errors=True)
+    return size

@@ -6,7 +6,7 @@ import sys
 
 from gencuda.builddir import stamp
 from gencuda.builddir.configuration import Record
-from gencuda.builddir.leftovers import make_folder, remove_dropped_products
+from gencuda.builddir.ownership import claim_outputs
 from gencuda.builddir.summary import summary_text
 from gencuda.device.embedding import embedding_files
 from gencuda.disk import answers
@@ -63,8 +63,8 @@ def configure_claimed(layout: Layout, request: Request, recorded: Observations |
     }
     os.makedirs(layout.state(""), exist_ok=True)
     stamp.invalidate(layout)
-    remove_dropped_products(layout, project, inputs)
-    _prepare_build_folder(layout, project, graph)
+    claim_outputs(layout, project, graph, inputs)
+    _prepare_build_folder(layout, project)
     if text := machine.answers.text():
         write_if_changed(layout.state(answers.FILE_NAME), text)
     if project.new_lock:
@@ -125,12 +125,9 @@ def _watch_gencuda(watcher: Watcher) -> None:
                 watcher.file(os.path.join(folder, name), with_folder=False)
 
 
-def _prepare_build_folder(layout: Layout, project: Project, graph: Graph) -> None:
+def _prepare_build_folder(layout: Layout, project: Project) -> None:
     write_if_changed(layout.state(".gitignore"), "*\n")
     # Text that an interrupted build left waiting; a stage that still wants it makes it again.
     shutil.rmtree(layout.state("plans/spool"), ignore_errors=True)
     for path, destination in project.support.links.items():
         link_if_changed(path, destination)
-    # So that a command from compile_commands.json runs before Ninja ever has.
-    for folder in {edge.outputs[0].rpartition("/")[0] for section in graph.sections for edge in section.edges}:
-        make_folder(layout, os.path.join(layout.work, folder))

@@ -30,6 +30,8 @@ _SIGNAL_STATUS = 128
 
 def run_compile(wanted: CompileCommand, settings: Settings) -> int:
     workers, folder = Workers(wanted.options.get("-t")), wanted.output + FOLDER_SUFFIX
+    if os.path.lexists(folder) and not os.path.exists(f"{folder}/plan"):  # No earlier compile left it.
+        raise PassOnError(reasons.AWKWARD_PATH)
     for number in (_signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP):
         if _signal.getsignal(number) != _signal.SIG_IGN:
             _signal.signal(number, lambda number, _: sys.exit(_SIGNAL_STATUS + number))

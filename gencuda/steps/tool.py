@@ -27,12 +27,7 @@ class Step:
         self.recorder = Recorder(self.output, self.fingerprint)
         self.environment = dict(os.environ)
         self.cached: CachedCompiles | None = None
-        try:
-            remove(self.output)
-        except IsADirectoryError:  # An earlier configuration built into a folder of this name.
-            import shutil
-
-            shutil.rmtree(self.output)
+        remove(self.output)
 
     def call(self, command: list[str], remedy: "Callable[[bytes], list[str]]" = lambda _: []) -> int:
         """`remedy` reads a failure's output, and may give more arguments with which to try once more."""

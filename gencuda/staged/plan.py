@@ -20,6 +20,7 @@ from gencuda.staged.stages.commands import (
     TEXT,
 )
 from gencuda.staged.verified import Verified
+from gencuda.steps.search_path import without_threading
 
 PROBE_SOURCE, PROBE_OBJECT = "gencuda-sources/gencuda-source.cu", "gencuda-objects/gencuda-object.o"
 """The names under which a plan is asked for, so that one plan serves every source with the same flags."""
@@ -111,7 +112,7 @@ def parse_plan(dry_run: str, host_compiler: str, verified: Verified) -> Plan:
     by_kind: dict[str, list[list[str]]] = {
         kind: [] for kind in ("text", "cudafe", "cicc", "ptxas", "fatbinary", "object")
     }
-    for line in filter(str.strip, dry_run.split("\n")):
+    for line in filter(str.strip, without_threading(dry_run).split("\n")):
         if variable := re.fullmatch(r"#\$ (\w+)=(.*)", line):
             environment[variable[1]] = variable[2]
         elif not line.startswith(("#$ -- Filter Dependencies --", f"#$ rm {PROBE_OBJECT}.")):

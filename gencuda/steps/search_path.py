@@ -77,10 +77,19 @@ def assembler_of(state: str, fingerprint: str, compiler: str) -> str:
     return next(filter(os.path.isfile, paths), "")
 
 
+def without_threading(dry_run: str) -> str:
+    """Returns nvcc's plan as it is without `--threads`, which sends each tool's messages through temporary files."""
+    import re
+
+    collected = re.sub(r" > [^>\n]*tmpxft_[^>\n]*_stdout 2>[^>\n]*_stderr$", "", dry_run, flags=re.MULTILINE)
+    return re.sub(r"^#\$ rm .*_std(out|err)\n", "", collected, flags=re.MULTILINE)
+
+
 def nvcc_search_path(state: str, fingerprint: str, command: list[str]) -> SearchPath:
     """That of the host compiler, as nvcc runs it."""
     answer = ask(state, fingerprint, [*_without_files(command), "--dryrun", "-E", _STAND_IN])
-    if not (line := next((line[3:] for line in answer.split("\n") if line[:3] == "#$ " and _STAND_IN in line), "")):
+    lines = without_threading(answer).split("\n")
+    if not (line := next((line[3:] for line in lines if line[:3] == "#$ " and _STAND_IN in line), "")):
         return listed_folders(command)
     # The shell splits the line, as it does for nvcc.
     words = ask(state, fingerprint, ["/bin/sh", "-c", f"printf '%s\\n' {line}"]).splitlines()

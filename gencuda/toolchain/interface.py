@@ -141,6 +141,9 @@ class GpuDialect(Protocol):
     def bypassed_key(self, flag: str) -> str | None:
         """The key or option to use instead of a flag that a link would have to know of."""
 
+    def objection(self, flag: str) -> str:
+        """Says why no compile can have this flag. Empty if one can."""
+
     def allows_lto(self, flags: Texts) -> bool: ...
 
     def by_tool(self, options: Sequence[Option]) -> dict[str, Texts]:

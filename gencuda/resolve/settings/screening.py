@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 
+from gencuda.errors import ManifestError
 from gencuda.resolve.evaluate.scope import Scope
 from gencuda.toolchain.interface import Compile
 from gencuda.toolchain.options import SYNTAXES, FromEnvironment, Option, in_place_of, words_of
@@ -33,6 +34,8 @@ def screened(settings: Compile, scope: Scope, work: str) -> Compile:
         if option.names_an_output:
             _warn(scope, option, "is left out: gencuda names each object and its dependency file itself")
             return False
+        if kind == "cuda" and (objection := scope.toolchain.dialect.objection(option.name)):
+            raise ManifestError(f"{_named(option)} {objection}", option.words[0].position)
         if option.name == "-isystem" and option.value:
             return not is_compilers_own(option.value)
         if kind == "host" and (problem := scope.toolchain.host_flag_problem(option)):
@@ -74,7 +77,10 @@ def _behind_the_manifests(options: _ByKind, settings: Compile, work: str) -> _By
     return {kind: list(filter(None, map(moved, read))) for kind, read in options.items()}
 
 
-def _warn(scope: Scope, option: Option, problem: str) -> None:
+def _named(option: Option) -> str:
     first = option.words[0]
-    where = f" in {first.variable}" if isinstance(first, FromEnvironment) else ""
-    scope.warn(f"'{option}'{where} {problem}", first.position)
+    return f"'{option}' in {first.variable}" if isinstance(first, FromEnvironment) else f"'{option}'"
+
+
+def _warn(scope: Scope, option: Option, problem: str) -> None:
+    scope.warn(f"{_named(option)} {problem}", option.words[0].position)

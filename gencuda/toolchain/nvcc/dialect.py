@@ -16,6 +16,12 @@ _OPTIONS_BY_KEY = {
     "cudart": ("-cudart", "--cudart"),
     "--host-compiler": ("-ccbin", "--compiler-bindir"),
 }
+_MAKING_DEVICE_CODE = ("-ptx", "--ptx", "-cubin", "--cubin", "-fatbin", "--fatbin", "-optix-ir", "--optix-ir")
+_MAKING_NO_OBJECT = (
+    *("-cuda", "--cuda", "-ltoir", "--ltoir", "-E", "--preprocess", "-dlink", "--device-link", "-link", "--link"),
+    *("-lib", "--lib", "-run", "--run", "-dryrun", "--dryrun", "-clean", "--clean-targets", "-h", "--help"),
+    *("-V", "--version", "-code-ls", "--list-gpu-code", "-arch-ls", "--list-gpu-arch"),
+)
 
 
 def profile_flags(profile: str) -> str:
@@ -24,6 +30,12 @@ def profile_flags(profile: str) -> str:
 
 def bypassed_key(flag: str) -> str | None:
     return next((key for key, options in _OPTIONS_BY_KEY.items() if flag.partition("=")[0] in options), None)
+
+
+def objection(flag: str) -> str:
+    if flag in _MAKING_DEVICE_CODE:
+        return f"chooses what nvcc writes, which a target's type does; use type: {flag.replace('-', '')}"
+    return "makes nvcc do something other than compile" if flag in _MAKING_NO_OBJECT else ""
 
 
 def allows_lto(flags: Texts) -> bool:

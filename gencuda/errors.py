@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Container, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 _EXCERPT_WIDTH = 160
@@ -11,11 +12,9 @@ _EXCERPT_WIDTH = 160
 class Document:
     """A manifest's text, kept so that a message can quote it."""
 
-    def __init__(self, path: str, text: str, windows_lines: Container[int] = ()) -> None:
+    def __init__(self, path: str, text: str) -> None:
         self.path = path
         self.text = text
-        self.windows_lines = windows_lines
-        """The lines that were not UTF-8, and were taken for Windows-1252."""
 
 
 class Position(NamedTuple):
@@ -31,6 +30,7 @@ class Position(NamedTuple):
     def excerpt(self) -> str:
         lines = self.document.text.split("\n", self.line)
         line = lines[self.line - 1] if self.line <= len(lines) else ""
+        line = without_credentials(line)
         start = max(0, self.column - _EXCERPT_WIDTH // 2)
         visible = "".join(c if c.isprintable() else " " for c in line[start : start + _EXCERPT_WIDTH])
         return f"  {visible.rstrip()}\n  {' ' * (self.column - 1 - start)}^"
@@ -103,6 +103,9 @@ def system_errors() -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise
+    except UnicodeEncodeError as error:
+        message = f"{error.object!a:.200} cannot be written in {error.encoding}"
+        raise Error(message, hint="use a UTF-8 locale, or set PYTHONUTF8=1") from None
     except OSError as error:
         raise Error(
             f"{shown_path(os.fsdecode(error.filename))}: {error.strerror}" if error.filename else str(error)
@@ -111,6 +114,15 @@ def system_errors() -> Iterator[None]:
 
 def note(message: str, position: Position | None) -> Notice:
     return Notice("note", message, position)
+
+
+def without_credentials(text: str) -> str:
+    """Writes stars over the login and the query of each web address in a text, and so keeps its columns."""
+
+    def cover(found: re.Match[str]) -> str:
+        return f"{found[1]}{'*' * len(found[2] or '')}{found[3]}{'*' * len(found[4])}"
+
+    return re.sub(r"(?i)(https?://)([^/\s]*(?=@))?([^\s'\"?]*\??)([^\s'\"]*)", cover, text)
 
 
 def shown_path(path: str) -> str:

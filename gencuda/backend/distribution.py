@@ -74,6 +74,8 @@ def read_distribution(request: Request) -> Distribution:
     try:
         table = tomllib.loads(Path("pyproject.toml").read_text("utf-8-sig"))
         metadata = StandardMetadata.from_pyproject(table, folder, allow_extra_keys=False)
+    except UnicodeDecodeError as error:
+        raise _wrong(f"it, or a file that it names, is not UTF-8: {error}", "save the file as UTF-8") from None
     except (ValueError, ConfigurationError) as error:
         raise _wrong(str(error)) from None
     if other := next((key for key in metadata.dynamic if key != "version"), None):

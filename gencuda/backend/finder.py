@@ -72,7 +72,7 @@ class Finder:
             "PATH": f"{os.environ.get('PATH', os.defpath)}{os.pathsep}{os.path.dirname(tools[0])}/bin",
         }
         done = subprocess.run(
-            [sys.executable, "-X", "utf8", "-c", _REBUILD],
+            [sys.executable, "-c", _REBUILD],
             input=marshal.dumps(self._install),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

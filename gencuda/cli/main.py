@@ -9,7 +9,6 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from gencuda.cli.encoding import restart_in_utf_8
 from gencuda.cli.output import report
 from gencuda.cli.parser import parse
 from gencuda.errors import Error, UsageError, system_errors
@@ -23,9 +22,8 @@ def _stop(number: int, _: object) -> None:
 
 
 def program() -> int:
-    """Collecting cycles would take a fifth of a large configure, and free next to nothing."""
-    restart_in_utf_8()
-    gc.disable()
+    """Runs the command line as a process of its own, and returns its exit status."""
+    gc.disable()  # Collecting cycles would take a fifth of a large configure, and free next to nothing.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # Under nohup, SIGHUP stays ignored.
             signal.signal(number, _stop)

@@ -1,23 +1,17 @@
-"""Finds a folder's manifest and decodes it, however an editor saved it."""
+"""Finds a folder's manifest and reads its text."""
 
-import codecs
 import os
-import re
+
+from yaml.reader import Reader, ReaderError
 
 from gencuda.disk.watch import Watcher
 from gencuda.errors import Document, ManifestError, Position, shown_path
 
 NAMES = ("gencuda.yaml", "gencuda.yml")
 MAX_BYTES = 16 * 1024 * 1024
+SAVE_AS_UTF_8 = "save the manifest as UTF-8"
 
 _CHECKOUT_MARKS = (".git", ".hg", ".jj", ".svn")
-_NOT_UTF_8 = re.compile("[\udc80-\udcff]")
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def has_manifest(folder: str) -> bool:
@@ -42,21 +36,25 @@ def read_document(path: str) -> Document:
         raise ManifestError(
             "the manifest is larger than 16 MB", Position(Document(path, ""), 1, 1), "use globs, or subprojects"
         )
-    text = _decode(data).replace("\r\n", "\n").replace("\r", "\n")
-    if not _NOT_UTF_8.search(text):
-        return Document(path, text)
-    # Line by line, so that one Windows character in a comment does not garble UTF-8 elsewhere.
-    lines = text.split("\n")
-    guessed = frozenset(number for number, line in enumerate(lines, 1) if _NOT_UTF_8.search(line))
-    for number in guessed:
-        lines[number - 1] = lines[number - 1].encode(errors="surrogateescape").decode("cp1252", "replace")
-    return Document(path, "\n".join(lines), guessed)
+    try:
+        text = _Decoder(data).prefix(len(data) + 1)[:-1]  # PyYAML ends the text with a NUL.
+    except ReaderError as error:
+        document = _document(path, data.decode(error.encoding, "replace"))
+        before = _document(path, data[: error.position].decode(error.encoding, "replace")).text
+        message = f"the manifest is not valid {error.encoding.upper()}: it holds the byte 0x{error.character:02X}"
+        raise ManifestError(message, position_at(document, len(before)), SAVE_AS_UTF_8) from None
+    return _document(path, text)
 
 
-def _decode(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, "replace")
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
-    return data.decode("utf-8-sig", "surrogateescape")
+def position_at(document: Document, offset: int) -> Position:
+    before = document.text[:offset]
+    return Position(document, before.count("\n") + 1, len(before) - before.rfind("\n"))
+
+
+def _document(path: str, text: str) -> Document:
+    return Document(path, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+
+
+class _Decoder(Reader):
+    def check_printable(self, data: str) -> None:
+        """Leaves control characters to the parser, whose message shows the line."""

@@ -20,21 +20,14 @@ _WORD_KEYS = (
     *("name", "version", "output", "soversion", "library_version", "template", "module", "precompiled_header"),
     *("c", "cxx", "ar", "nasm", "nvcc", "cuda_compiler"),
 )
-_PROFILES = ("release", "debug", "profile")
+_PROFILES = ("release", "debug", "profile", "quick")
 
 
 def review(manifests: Mapping[str, Block]) -> list[Notice]:
     """Takes the manifests by folder, the root's first. Gives at most one warning for a position."""
     root = next(iter(manifests.values()))
     blocks = {folder: list(manifest.descendants()) for folder, manifest in manifests.items()}
-    options = {
-        name.value: option for manifest in reversed([*manifests.values()]) for name, option in manifest.options.items()
-    }
-    switches = {
-        name: option.default.value
-        for name, option in options.items()
-        if not option.choices and option.default.value.lower() in ("yes", "no", "on", "off")
-    }
+    options = {name.value for manifest in manifests.values() for name in manifest.options}
     targets = {folder: list(_targets(folder, manifest)) for folder, manifest in manifests.items()}
     libraries = {
         name for found in targets.values() for name, target in found if (kind := _kind(target)) and kind.is_library
@@ -45,7 +38,7 @@ def review(manifests: Mapping[str, Block]) -> list[Notice]:
         keys = (key.value for block in blocks[folder] for key in block.matrix)
         checks = (name.value for name in (*root.checks, *manifest.checks))
         place = Place(folder, manifest is root, frozenset({*options, *keys, *checks}))
-        found = [slip for block in blocks[folder] for slip in _in_block(block, place, switches)]
+        found = [slip for block in blocks[folder] for slip in _in_block(block, place)]
         # A wrapper may be named after the library that it links, `lib_dirs` may hold a prebuilt namesake, and
         # whoever has the target under `deps` already means another library.
         namesakes = {
@@ -96,7 +89,7 @@ def _key(block: Block, key: str) -> Text:
     return Text(key, block.keys[key])
 
 
-def _in_block(block: Block, place: Place, switches: Mapping[str, str]) -> Iterator[Slip]:
+def _in_block(block: Block, place: Place) -> Iterator[Slip]:
     for key in block.keys:
         if key in _PATH_KEYS or key == "sources":
             for text in getattr(block, key):
@@ -105,7 +98,7 @@ def _in_block(block: Block, place: Place, switches: Mapping[str, str]) -> Iterat
         elif key in _WORD_KEYS:
             yield from slips.null(getattr(block, key))
             yield from slips.variables(getattr(block, key), place)
-    yield from slips.defines(block.defines, place, switches)
+    yield from slips.defines(block.defines, place)
     for tool, given in block.flags.items():
         yield from slips.flags(given, place, tool)
     tests = block.test or ()

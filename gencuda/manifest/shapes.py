@@ -1,6 +1,5 @@
 """The shapes that a value can have. Each checks a YAML node and turns it into a record."""
 
-import os
 import re
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
@@ -46,17 +45,7 @@ class Word(Shape):
             )
         if text and text[0] in _CURLY_QUOTES and not node.quoted:
             raise ManifestError("curly quotes do not quote in YAML", node.position, "use straight quotes: \" or '")
-        if not text.isascii():
-            _check_locale(text, node.position)
         return (Quoted if node.quoted else Text)(text, node.position)
-
-
-def _check_locale(text: str, position: Position) -> None:
-    try:
-        os.fsencode(text)
-    except UnicodeEncodeError as error:
-        message = f"Python runs in a locale whose encoding, {error.encoding}, cannot hold this text"
-        raise ManifestError(message, position, "set PYTHONUTF8=1, or use a UTF-8 locale") from None
 
 
 WORD = Word()

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from gencuda.errors import Notice, Text
@@ -119,8 +119,7 @@ def _with_any_depth(found: re.Match[str]) -> str:
     return f"**/{found[1]}*{found[2]}" if found[1] or found[2] else "**"
 
 
-def defines(texts: Texts, place: Place, switches: Mapping[str, str]) -> Iterator[Slip]:
-    """`switches` are the options that look like booleans but are text, with their defaults."""
+def defines(texts: Texts, place: Place) -> Iterator[Slip]:
     seen: dict[str, str] = {}
     for text in texts:
         name, _, value = text.value.partition("=")
@@ -149,9 +148,6 @@ def defines(texts: Texts, place: Place, switches: Mapping[str, str]) -> Iterator
                 f"{name} is defined as the word '{value}', which #if takes for 0",
                 f"{hint}, or put the word in quotes",
             )
-        if default := switches.get(value[2:-1]) if value.startswith("$(") else None:
-            hint = f"give the option the default {str(BOOLEANS[default.lower()]).lower()}, so that it inserts 1 or 0"
-            yield Slip(text, f"{name} is defined as a word such as '{default}', which #if takes for 0", hint)
         if re.fullmatch(r'\\".*\\"', value):
             hint = f"write '{name}=\"{value[2:-2]}\"'"
             yield Slip(text, "no shell reads this, so the backslashes reach the compiler", hint)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from gencuda.errors import Document, ManifestError, Position, note
+from gencuda.manifest.document import SAVE_AS_UTF_8, position_at
 
 MAX_DEPTH = 64
 MAX_NODES = 1_000_000
@@ -24,7 +25,6 @@ class Scalar(NamedTuple):
     quoted: bool = False
     glued_to: str | None = None
     """The scalar before this one, if only a comma stands between them."""
-    last_line: int = 0
 
 
 class Sequence(NamedTuple):
@@ -50,11 +50,12 @@ def is_empty(node: Node) -> bool:
 
 def parse(document: Document) -> Node:
     if found := _UNPRINTABLE.search(document.text):
-        position = _position_at(document, found.start())
-        raise ManifestError(f"control character U+{ord(found[0]):04X} in the manifest", position, "remove it")
+        position = position_at(document, found.start())
+        hint = SAVE_AS_UTF_8 if found[0] == "\0" else "remove it"  # Text in UTF-32, say, is full of NUL bytes.
+        raise ManifestError(f"control character U+{ord(found[0]):04X} in the manifest", position, hint)
     if "\u00a0" in document.text and (found := _NO_BREAK_SPACE.search(document.text)):
         message = "a no-break space stands where YAML needs a plain one"
-        raise ManifestError(message, _position_at(document, found.end() - 1), "type the spaces on this line again")
+        raise ManifestError(message, position_at(document, found.end() - 1), "type the spaces on this line again")
     try:
         if len(document.text) > MAX_NODES:
             _count_nodes(document)
@@ -70,11 +71,6 @@ def _count_nodes(document: Document) -> None:
     brackets = document.text.count("[") + document.text.count("{")
     if count_events and brackets <= _FEW_BRACKETS and count_events() > MAX_NODES:
         raise _too_much(0, Position(document, 1, 1))
-
-
-def _position_at(document: Document, offset: int) -> Position:
-    before = document.text[:offset]
-    return Position(document, before.count("\n") + 1, len(before) - before.rfind("\n"))
 
 
 def _position(document: Document, event: Any) -> Position:
@@ -146,7 +142,7 @@ class _Composer:
         glued = (line, column + 2) == (position.line - 1, position.column)
         if not event.style:
             self._last_plain = (event.end_mark.line, event.end_mark.column, event.value)
-        return Scalar(event.value, position, bool(event.style), previous if glued else None, event.end_mark.line + 1)
+        return Scalar(event.value, position, bool(event.style), previous if glued else None)
 
     def _collection(self, start: Any, position: Position, depth: int) -> _Subtree:
         children: list[Node] = []

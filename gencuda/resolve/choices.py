@@ -15,7 +15,7 @@ from gencuda.resolve.evaluate.lineage import Subproject
 from gencuda.resolve.evaluate.scope import Scope
 from gencuda.resolve.resolved import Resources, Target
 from gencuda.resolve.settings.merge import last
-from gencuda.resolve.settings.profiles import BUILT_IN_PROFILES, QUICK
+from gencuda.resolve.settings.profiles import BUILT_IN_PROFILES
 from gencuda.toolchain.arches import KEYWORDS
 from gencuda.toolchain.launchers import Launcher, find_launcher
 from gencuda.toolchain.toolchain import Toolchain
@@ -33,8 +33,7 @@ def choose_profile(scope: Scope, subprojects: list[Subproject]) -> tuple[Scope, 
     # A subproject may test for a profile that it has when it is built alone.
     known = frozenset(names | {name.value for other in subprojects for name in other.manifest.profiles})
     blocks = [block for name, block in written if name == profile]
-    # Manifests could have a `quick` before gencuda did, and it started as release does.
-    built_in = "release" if profile not in BUILT_IN_PROFILES or (profile == QUICK and blocks) else profile
+    built_in = profile if profile in BUILT_IN_PROFILES else "release"
     return scope._replace(profile=profile, built_in_profile=built_in, known_profiles=known), blocks
 
 

@@ -6,10 +6,9 @@ CLEAN = "# caf\u00e9\ntype: static_library\nsources: [src/k.cu, src/\u00fcber.c]
 FORMS = {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
+    "utf-16, big-endian": f"\ufeff{CLEAN}".encode("utf-16-be"),
     "crlf": CLEAN.replace("\n", "\r\n").encode(),
     "cr": CLEAN.replace("\n", "\r").encode(),
-    "windows-1252 comment": b"# \x93quoted\x94\n" + CLEAN.encode(),
     "document markers": f"%YAML 1.1\n---\n{CLEAN}...\n".encode(),
     "trailing marker": f"{CLEAN}---\n".encode(),
     "empty keys": f"{CLEAN}libs:\nflags:\nwhen:\ntargets:\n".encode(),
@@ -35,11 +34,19 @@ def test_each_form(project, clean, form):
     assert graph(project.write({"gencuda.yaml": FORMS[form]})) == clean
 
 
-def test_only_a_value_that_is_taken_for_windows_1252_gets_a_warning(project):
-    project.write({"a.c": "", "gencuda.yaml": b"sources: a.c # caf\xe9\ndefines: [A=\xc3\xa9]\n"})
-    assert project.configure().err == ""
-    project.write({"gencuda.yaml": "sources: a.c\ndefines: [A=\u65e5\u3042]\n".encode("shift-jis")})
-    assert "gencuda.yaml:2:11: warning: this is not UTF-8, so it was read as Windows-1252" in project.configure().err
+@pytest.mark.parametrize(
+    ("encoding", "said"),
+    [
+        ("cp1252", "2:12: error: the manifest is not valid UTF-8: it holds the byte 0xA7"),
+        ("shift-jis", "2:12: error: the manifest is not valid UTF-8: it holds the byte 0x81"),
+        ("utf-16-le", "error: the manifest is not valid UTF-8"),
+        ("utf-32", "error: control character U+0000"),
+    ],
+)
+def test_other_encodings_are_refused_with_the_cure(project, encoding, said):
+    refusal = project.write({"gencuda.yaml": "sources: a.c\r\ndefines: A=\u00a7\r\n".encode(encoding)}).refusal()
+    assert said in refusal
+    assert "save the manifest as UTF-8" in refusal
 
 
 def test_the_short_extension_and_a_symlinked_checkout(project, clean):

@@ -1,7 +1,6 @@
 """A likely slip gets one warning, with its position and the right spelling. A correct manifest gets none."""
 
 import re
-import sys
 
 import pytest
 
@@ -34,7 +33,6 @@ def folder(tmp_path_factory):
         ("defines: [FAST=OFF]", "FAST", "FAST=0"),
         ("defines: {FAST: True}", "FAST", "FAST: 1"),
         ("defines: {FAST: null}", "FAST", "FAST:)"),
-        ("options: {fast: OFF}\ndefines: {FAST: $(fast)}", "FAST", "default false"),
         ("options: {n: 1}\ndefines: {N: '${n}'}", "N:", "$(n)"),
         (r"defines: [V=\"1.0\"]", "V=", """'V="1.0"'"""),
         ("defines: [A=1, A=2]", "A=2", "keep one"),
@@ -178,12 +176,3 @@ def test_keys_that_a_subproject_sets_in_vain(project, root, sub, words):
 )
 def test_other_tools_habits_that_are_errors_get_our_spelling(project, text, hint):
     assert hint in project.manifest(f"sources: a.c\n{text}", "a.c").refusal()
-
-
-def test_python_in_an_ascii_locale_says_what_to_set(project):
-    project.manifest("sources: a.c\ndefines: {T: Zo\u00eb}", "a.c")
-    script = "import gencuda\ntry: gencuda.configure()\nexcept gencuda.Error as error: print(ascii(str(error)))"
-    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONPATH": str(tools.REPOSITORY)}
-    assert re.search(
-        "gencuda.yaml:2:14: error: .*PYTHONUTF8=1", project.run(sys.executable, "-c", script, env=locale).out
-    )

@@ -198,11 +198,14 @@ def test_split_compile_and_quick_reach_both_pipelines_alike(project):
     assert {"--split-compile=8", "--Ofast-compile=max"} <= set(project.database()[0]["arguments"])
 
 
-@pytest.mark.parametrize("own", ["profiles: {quick: {defines: MINE}}", "flags: {cuda: -G}"])
-def test_quick_yields_to_a_manifest_s_own(project, own):
-    flags = project.manifest(f"sources: a.cu\n{own}", "a.cu").flags("a.cu", profile="quick")
+def test_quick_yields_to_device_debugging(project):
+    flags = project.manifest("sources: a.cu\nflags: {cuda: -G}", "a.cu").flags("a.cu", profile="quick")
     assert "--Ofast-compile=max" not in flags
-    assert ("-O3" in flags) == ("MINE" in own)
+
+
+def test_a_manifest_s_own_quick_adds_to_the_built_in_one(project):
+    project.manifest("sources: a.cu\nprofiles: {quick: {defines: MINE}}", "a.cu")
+    assert {"--Ofast-compile=max", "-O1", "-DMINE"} <= set(project.flags("a.cu", profile="quick"))
 
 
 @pytest.mark.slow

@@ -68,7 +68,7 @@ class Tree:
     def _declare(self, scope: Scope, subproject: Subproject) -> None:
         manifest = subproject.manifest
         for name, option in manifest.options.items():
-            self.options.declare(name, option._replace(default=scope.text(option.default)), len(subproject.parents))
+            self.options.declare(name, option, scope.text(option.default), len(subproject.parents))
         for name in manifest.checks:
             check_variable_name(name, "a check")
             if setting := scope.options.get(name.value):
@@ -113,7 +113,7 @@ class Loader:
     def _manifest(self, folder: str) -> Block | None:
         if folder not in self._manifests:
             path = find_manifest(folder, self._watcher)
-            self._manifests[folder] = load_manifest(read_document(path), self._report) if path else None
+            self._manifests[folder] = load_manifest(read_document(path)) if path else None
         return self._manifests[folder]
 
     def load(self, folder: str) -> tuple[Scope, Tree]:

@@ -10,7 +10,6 @@ from gencuda.toolchain.toolchain import Toolchain
 
 # The optimisation level, and other host flags.
 BUILT_IN_PROFILES = {"release": ("-O3", ""), "debug": ("-O0", "-g"), "profile": ("-O3", "-g"), "quick": ("-O1", "")}
-QUICK = "quick"
 
 
 def _texts(line: str) -> Texts:
@@ -25,7 +24,7 @@ def lowest_layers(profile: str, toolchain: Toolchain, environment: list[Layer]) 
     spec, cuda = toolchain.spec, toolchain.dialect.profile_flags(profile)
     level, host = BUILT_IN_PROFILES.get(profile, BUILT_IN_PROFILES["release"])
     flags = {"host": _texts(f"{host} -fPIC" if spec.defaults else host), "cuda": _texts(cuda)}
-    kept = Layer(flags=flags, is_quick=profile == QUICK)
+    kept = Layer(flags=flags, is_quick=profile == "quick")
     if not spec.defaults:
         return [*environment, kept]
     defaults = Layer(std=Text("17"), flags={"host": _texts(level)})

@@ -1,12 +1,19 @@
 """A cache on a server: GET and PUT of `URL/FORMAT-KEY`. Redirects are not followed, so the token goes nowhere else."""
 
-import http.client
+import functools
+import http
+import site
+import ssl
+import sys
 import threading
 import time
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING
 
 from gencuda.cache.entries import FORMAT, MOST_BYTES
 from gencuda.cache.settings import READ_ONLY_VARIABLE, TOKEN_VARIABLE
+
+if TYPE_CHECKING:
+    import requests
 
 _PATIENCE_SECONDS = 3
 _SLOWEST_BYTES_PER_SECOND = 500_000
@@ -23,12 +30,15 @@ class RefusalError(ServerError):
     """The server is there, and said no."""
 
 
+def trusted_certificates() -> str | bool:
+    """Returns the system's certificates, or those of SSL_CERT_FILE. By itself, requests trusts only its own copy."""
+    paths = ssl.get_default_verify_paths()
+    return paths.cafile or paths.capath or True
+
+
 class Server:
     def __init__(self, url: str, token: str) -> None:
-        parts = urlsplit(url)
-        kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
-        self._connection = kind(parts.netloc)
-        self._prefix = f"{parts.path}/{FORMAT}-"
+        self._prefix = f"{url}/{FORMAT}-"
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
         self._seconds_left: float = _PATIENCE_SECONDS
 
@@ -43,18 +53,33 @@ class Server:
         if status // 100 != 2:
             raise _refusal("PUT", status, f"check {TOKEN_VARIABLE}, or set {READ_ONLY_VARIABLE}=1")
 
+    @functools.cached_property
+    def _session(self) -> "requests.Session":
+        if sys.flags.no_site:  # Steps start without the installed packages, since most need none.
+            site.main()
+        try:
+            import requests
+        except ImportError:
+            raise ServerError(f"cannot be reached (requests is not installed for {sys.executable})") from None
+        session = requests.Session()
+        session.trust_env = False  # Neither a proxy nor .netrc, which would replace the token.
+        session.verify = trusted_certificates()
+        session.headers.update(self._headers)
+        # A server may close an idle connection just as it is used again.
+        once_more = requests.adapters.Retry(total=1, connect=0, respect_retry_after_header=False)
+        session.mount(self._prefix, requests.adapters.HTTPAdapter(max_retries=once_more))
+        return session
+
     def _ask(self, method: str, key: str, body: bytes | None) -> tuple[int, bytes]:
-        """In a thread, since a socket's own timeout covers neither looking up a name nor an answer that trickles."""
+        """Asks in a thread, since a socket's timeout covers neither looking up a name nor an answer that trickles."""
         outcome: list[tuple[int, bytes] | Exception] = []
+        session = self._session
 
         def exchange() -> None:
             try:
-                try:
-                    outcome.append(self._exchange(method, key, body))
-                except (ConnectionResetError, BrokenPipeError):  # A server closes a connection that sat idle.
-                    self._connection.close()
-                    outcome.append(self._exchange(method, key, body))
-            except (OSError, ValueError, http.client.HTTPException) as error:
+                response = session.request(method, self._prefix + key, data=body, allow_redirects=False, stream=True)
+                outcome.append((response.status_code, self._read(response)))
+            except (OSError, ValueError) as error:
                 outcome.append(error)
 
         self._allow_for(len(body or b""))
@@ -66,22 +91,28 @@ class Server:
         if not outcome:
             raise ServerError("is too slow")
         if isinstance(result := outcome[0], Exception):
-            reason = result.strerror if isinstance(result, OSError) else None
+            reason = system_reason(result)
             raise ServerError(f"cannot be reached ({reason})" if reason else "gave no proper answer")
         return result
 
     def _allow_for(self, size: int) -> None:
         self._seconds_left += size / _SLOWEST_BYTES_PER_SECOND
 
-    def _exchange(self, method: str, key: str, body: bytes | None) -> tuple[int, bytes]:
-        self._connection.request(method, self._prefix + key, body, self._headers)
-        response, received = self._connection.getresponse(), bytearray()
-        while piece := response.read(_PIECE):
+    def _read(self, response: "requests.Response") -> bytes:
+        received = bytearray()
+        for piece in response.iter_content(_PIECE):
             received += piece
             self._allow_for(len(piece))
             if len(received) > MOST_BYTES:
                 raise ValueError
-        return response.status, bytes(received)
+        return bytes(received)
+
+
+def system_reason(error: BaseException | None) -> str:
+    """Returns what the system said of a failed request, if anything. The library's own text would repeat the URL."""
+    while error and not (isinstance(error, OSError) and isinstance(error.errno, int)):
+        error = error.__cause__ or error.__context__
+    return str(error.strerror) if isinstance(error, OSError) else ""
 
 
 def _refusal(method: str, status: int, way_in: str) -> ServerError:

@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from gencuda.cache.server import Server, ServerError
 from tests import tools
 from tests.cache.building import C_PROJECT, CUDA_PROJECT, build_afresh, checkout, outcomes, result, stats
 
@@ -20,11 +21,13 @@ http {
   client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
   server {
     listen 127.0.0.1:PORT;
+    listen 127.0.0.1:SECURE ssl; ssl_certificate certificate.pem; ssl_certificate_key key.pem;
     root files;
     dav_methods PUT; create_full_put_path on; client_max_body_size 1g;
     location /guarded/ { if ($http_authorization != "Bearer TOKEN") { return 401; } }
     location /closed/ { dav_methods off; }
     location /moved/ { return 302 /open/; }
+    location /impatient/ { keepalive_timeout 50ms; }
   }
 }
 """
@@ -38,7 +41,7 @@ def free_port():
 class Nginx:
     def __init__(self, folder):
         self.folder = folder
-        self.port = free_port()
+        self.port, self.secure_port = free_port(), free_port()
         self.url = f"http://127.0.0.1:{self.port}"
 
     def requests(self):
@@ -54,7 +57,11 @@ def nginx(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "/usr/sbin", prepend=":")
     server = Nginx(tmp_path / "nginx")
     (server.folder / "files").mkdir(parents=True)
-    (server.folder / "nginx.conf").write_text(CONFIGURATION.replace("PORT", str(server.port)).replace("TOKEN", TOKEN))
+    ports = CONFIGURATION.replace("PORT", str(server.port)).replace("SECURE", str(server.secure_port))
+    (server.folder / "nginx.conf").write_text(ports.replace("TOKEN", TOKEN))
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out certificate.pem"
+    subject = "-subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1"
+    tools.output(tools.need("openssl"), *request.split(), *subject.split(), cwd=server.folder)
     with subprocess.Popen([tools.need("nginx"), "-p", server.folder, "-c", "nginx.conf", "-e", "error.log"]) as process:
         while not (server.folder / "nginx.pid").exists():
             assert process.poll() is None
@@ -129,6 +136,20 @@ def test_damaged_entries_on_the_server_cost_one_note_and_are_replaced(project, n
     assert set(outcomes(project).values()) == {"cached"}
 
 
+def test_https_trusts_ssl_cert_file_uses_no_proxy_and_reopens_a_closed_connection(nginx, monkeypatch):
+    url = f"https://127.0.0.1:{nginx.secure_port}/impatient"
+    with pytest.raises(ServerError, match="certificate verify failed"):
+        Server(url, "").get("key")
+    monkeypatch.setenv("SSL_CERT_FILE", str(nginx.folder / "certificate.pem"))
+    monkeypatch.setenv("https_proxy", nginx.url)
+    monkeypatch.setenv("no_proxy", "")
+    server = Server(url, "")
+    assert server.get("key") is None
+    time.sleep(0.2)
+    server.put("key", b"entry")
+    assert server.get("key") == b"entry"
+
+
 def trickle(connection):
     connection.sendall(b"HTTP/1.1 200 OK\r\nX: ")
     while True:
@@ -163,4 +184,4 @@ def test_a_dead_or_slow_server_costs_one_note_and_is_not_asked_again(project, be
         printed = project.ninja("-j1", env={"GENCUDA_CACHE_TOKEN": TOKEN}).out
     assert (printed.count("note: "), printed.count(words), result(project)) == (1, 1, 1)
     assert TOKEN not in printed
-    assert len(connections) <= 1
+    assert len(connections) <= 2  # A broken connection is opened once more.

@@ -25,6 +25,7 @@ from gencuda.ninja.ordering import estimate_seconds, longest_first
 from gencuda.ninja.writer import ninja_text
 from gencuda.resolve.project import resolve_project
 from gencuda.resolve.resolved import Project
+from gencuda.toolchain.hidden import holds_stand_in
 from gencuda.toolchain.machine import Machine, Observations
 
 
@@ -58,7 +59,7 @@ def configure_claimed(layout: Layout, request: Request, recorded: Observations |
         layout.state("run"): launcher,
         # Last, so that the previous graph stays whole if any other write fails.
         layout.ninja_file: ninja_text(
-            graph, layout, Record(layout, request, machine.observations()).header(), launcher
+            graph, layout, Record(layout, _without_secrets(request, project), machine.observations()).header(), launcher
         ),
     }
     os.makedirs(layout.state(""), exist_ok=True)
@@ -92,6 +93,11 @@ def in_pipeline(
 
     plans, files = plan_compiles(graph, project.sources, layout, machine, report)
     return stage_graph(graph, plans), files
+
+
+def _without_secrets(request: Request, project: Project) -> Request:
+    hidden = {option.name.value: option.value for option in project.options if holds_stand_in(option.value)}
+    return request._replace(options={name: hidden.get(name, value) for name, value in request.options.items()})
 
 
 def _searched_folders(project: Project) -> list[str]:

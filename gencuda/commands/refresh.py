@@ -17,6 +17,7 @@ from gencuda.disk.watch import Watcher
 from gencuda.errors import Error, Notice, Report, UsageError, shown_path
 from gencuda.manifest.document import has_manifest, is_checkout
 from gencuda.manifest.request import Request
+from gencuda.toolchain.hidden import recorded_like
 from gencuda.toolchain.machine import FLAG_VARIABLES, Machine
 
 if TYPE_CHECKING:
@@ -82,7 +83,8 @@ def update(layout: Layout, request: Request, report: Report) -> Project | None:
 
 def _merged(record: Record, request: Request) -> Record:
     recorded = record.observations.environment
-    changed = {name: now for name in (*recorded, *FLAG_VARIABLES) if name != "PATH" and (now := os.environ.get(name))}
+    names = (name for name in (*recorded, *FLAG_VARIABLES) if name != "PATH" and os.environ.get(name))
+    changed = {name: recorded_like(os.environ[name], recorded.get(name)) for name in names}
     return record._replace(
         request=record.request.updated(request),
         observations=record.observations._replace(environment=recorded | changed),

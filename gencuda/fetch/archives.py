@@ -3,6 +3,7 @@
 import functools
 import lzma
 import os
+import re
 import shutil
 import stat
 import tarfile
@@ -16,6 +17,8 @@ from gencuda.disk.layout import is_within
 from gencuda.fetch.source import FetchError, Source
 
 _ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".gz", ".bz2", ".xz", ".zst", ".7z", ".rar")
+_MAC_METADATA = re.compile(r"(^|/)(__MACOSX(/|$)|\._[^/]*$|\.DS_Store$)")
+"""macOS adds these beside the one top folder, which they would hide."""
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, KeyError, RuntimeError)
 
 
@@ -30,7 +33,7 @@ class _Member(NamedTuple):
 def unpack(source: Source, path: str, folder: str) -> str:
     """Returns the folder of the files, without the one top folder that most archives have."""
     os.mkdir(folder)
-    name = os.path.basename(urllib.parse.unquote(urllib.parse.urlsplit(source.address).path))
+    name = os.path.basename(urllib.parse.unquote(urllib.parse.urlsplit(source.address.value).path))
     try:
         if tarfile.is_tarfile(path):
             with tarfile.open(path) as tar:
@@ -74,6 +77,8 @@ def _write(source: Source, members: Iterable[_Member], folder: str) -> None:
     """Links are made last, so that no file is written through one."""
     links = {}
     for member in members:
+        if _MAC_METADATA.search(member.name):
+            continue
         path = os.path.normpath(os.path.join(folder, member.name))
         names = [member.name, member.link] if stat.S_ISREG(member.mode) else [member.name]
         if any(os.path.isabs(name) or ".." in name.split("/") for name in names):

@@ -1,53 +1,117 @@
-"""The fetched sources in the user's cache: a folder for each commit or hash, which never changes once it is there."""
+"""The fetched sources in the user's cache: a folder for each commit or hash, and a seal that shows it unchanged.
 
+Read-only files stop neither root nor `sed -i`, so a folder is checked against its seal before each use.
+"""
+
+import contextlib
+import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
 
 from gencuda.cache.settings import default_folder
+from gencuda.disk.files import digest, read, signature, write_if_changed
 from gencuda.disk.locks import locked
+from gencuda.errors import Notice, Report
 
 FORMAT = 1
+_BLOCK = 1 << 20
 
 
 def stored_folder(identity: str) -> str:
-    """It exists only if it is whole."""
+    """Returns the folder's path. The folder exists only if it is whole."""
     return os.path.join(os.path.realpath(default_folder()), f"fetch-{FORMAT}", identity)
 
 
-def store(job: str, download: Callable[[str], tuple[str, str]], on_wait: Callable[[], None]) -> str:
+def paths_in(top: str) -> Iterator[str]:
+    """Yields the files, links and folders, except what Python writes when it imports a fetched script."""
+    for folder, folders, files in os.walk(top):
+        folders[:] = sorted(name for name in folders if name != "__pycache__")
+        yield from (f"{folder}/{name}" for name in (*folders, *sorted(files)))
+
+
+def is_intact(identity: str) -> bool:
+    """Returns whether the folder is as it was stored. Its files are read only if their times have changed."""
+    folder = stored_folder(identity)
+    times, _, contents = recall(f"{identity}.seal").partition(" ")
+    if not contents or not os.path.isdir(folder):
+        return False
+    if times != (times_now := _times(folder)):
+        if contents != _contents(folder):
+            return False
+        with contextlib.suppress(OSError):  # The cache may be mounted read-only.
+            remember(f"{identity}.seal", f"{times_now} {contents}")
+    return True
+
+
+def remember(name: str, text: str) -> None:
+    write_if_changed(stored_folder(f".notes/{name}"), text)
+
+
+def recall(name: str) -> str:
+    path = stored_folder(f".notes/{name}")
+    return os.fsdecode(read(path)) if os.path.exists(path) else ""
+
+
+def store(
+    job: str, download: Callable[[str], tuple[str, str]], on_wait: Callable[[], None], report: Report = lambda _: None
+) -> str:
     """Returns the identity. `download` works in an empty folder, and gives an identity and the files' folder.
 
     `job` is the identity if that is known, and otherwise any name that only this download has.
     """
     work = stored_folder(f".work/{job}")
     with locked(f"{work}.lock", on_wait):
-        if os.path.isdir(stored_folder(job)):
+        if is_intact(job):
             return job
         shutil.rmtree(work, ignore_errors=True)  # Left by a fetch that was killed.
-        os.mkdir(work)
+        os.mkdir(work, 0o700)
         try:
             identity, files = download(work)
             _protect(files)
-            _move_in(files, stored_folder(identity))
+            with locked(stored_folder(f".work/{identity}.move.lock")):  # Two revisions may name the same commit.
+                _move_in(files, identity, report)
         finally:
             shutil.rmtree(work, ignore_errors=True)
     return identity
 
 
-def _move_in(files: str, destination: str) -> None:
-    try:
-        os.rename(files, destination)
-    except OSError:
-        if not os.path.isdir(destination):  # Otherwise another revision's name has led to the same files.
-            raise
+def _move_in(files: str, identity: str, report: Report) -> None:
+    folder, contents = stored_folder(identity), _contents(files)
+    if os.path.isdir(folder) and _contents(folder) != contents:  # The edit may be someone's only copy of their work.
+        os.rename(folder, aside := tempfile.mkdtemp(prefix="edited-", dir=os.path.dirname(folder)))
+        message = f"the cache's copy differed from what was fetched, so it has been moved to {aside}"
+        report(Notice("warning", message, hint="to change a fetched source, use `patches` or --override"))
+    if not os.path.isdir(folder):
+        os.rename(files, folder)
+    remember(f"{identity}.seal", f"{_times(folder)} {contents}")
+
+
+def _times(top: str) -> str:
+    return digest(*(f"{path} {signature(path, with_change_time=True)}" for path in paths_in(top)))
+
+
+def _contents(top: str) -> str:
+    parts = []
+    for path in paths_in(top):
+        mode = os.lstat(path).st_mode
+        held = os.readlink(path) if stat.S_ISLNK(mode) else _file_digest(path) if stat.S_ISREG(mode) else ""
+        parts += [path[len(top) :], str(stat.S_IFMT(mode) | mode & stat.S_IXUSR), held]
+    return digest(*parts)
+
+
+def _file_digest(path: str) -> str:
+    hashed = hashlib.sha256()
+    with open(path, "rb") as file:
+        while block := file.read(_BLOCK):
+            hashed.update(block)
+    return hashed.hexdigest()
 
 
 def _protect(top: str) -> None:
-    """An edit made from an editor would otherwise reach every project that uses these files."""
-    for folder, _, names in os.walk(top):
-        for name in names:
-            mode = os.lstat(path := f"{folder}/{name}").st_mode
-            if stat.S_ISREG(mode):
-                os.chmod(path, 0o555 if mode & stat.S_IXUSR else 0o444)
+    """Makes the files read-only, so that an editor warns whoever opens one."""
+    for path in paths_in(top):
+        if stat.S_ISREG(mode := os.lstat(path).st_mode):
+            os.chmod(path, 0o555 if mode & stat.S_IXUSR else 0o444)

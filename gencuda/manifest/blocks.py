@@ -59,6 +59,9 @@ class FetchRequest(NamedTuple):
     rev: Text | None = None
     url: Text | None = None
     sha256: Text | None = None
+    submodules: Texts | None = None
+    lfs: Text | None = None
+    patches: Texts = ()
 
 
 class TestRequest(NamedTuple):

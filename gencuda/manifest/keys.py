@@ -131,7 +131,7 @@ def _make_package(position: Position, _: dict[str, Position], fields: dict[str, 
 
 
 def _make_fetch(position: Position, _: dict[str, Position], fields: dict[str, Any]) -> FetchRequest:
-    if fields.keys() not in ({"git", "rev"}, {"url", "sha256"}):
+    if fields.keys() - {"patches", "lfs"} not in ({"git", "rev"}, {"git", "rev", "submodules"}, {"url", "sha256"}):
         message = "a fetched source needs either 'git' and 'rev', or 'url' and 'sha256'"
         raise ManifestError(message, position, "rev is a tag, branch or commit; sha256sum gives a file's hash")
     return FetchRequest(**fields)
@@ -193,6 +193,9 @@ _FETCH = Fields(
         "rev": Key(WORD, "A tag, branch or commit of it, which gencuda.lock pins."),
         "url": Key(WORD, "The URL of an archive or of a single file."),
         "sha256": Key(WORD, "That file's hash."),
+        "submodules": Key(WORDS, "Which of a repository's submodules to fetch: true, false, or their paths."),
+        "lfs": Key(_BOOLEAN, "False leaves out the files that are kept in Git LFS."),
+        "patches": Key(WORDS, "Patch files to apply, in order."),
     },
     _make_fetch,
     _hint,

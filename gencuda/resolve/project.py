@@ -90,7 +90,10 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
         root=scope.root,
         folder=folder,
         profile=scope.profile,
-        options=tuple(scope.options.values()),
+        options=tuple(
+            setting._replace(value=scope.fetches.hidden_options.get(name, setting.value))
+            for name, setting in scope.options.items()
+        ),
         launcher=launcher,
         pipeline="nvcc" if launcher else pipeline,
         resources=choose_resources(scope, request, layout.work, is_staged=pipeline == "staged" and not launcher),

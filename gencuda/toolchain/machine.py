@@ -12,6 +12,7 @@ from typing import NamedTuple
 from gencuda.disk.answers import Answers
 from gencuda.disk.watch import Watcher
 from gencuda.errors import ToolError
+from gencuda.toolchain.hidden import holds_stand_in, recorded_like
 
 SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "NASMENV")
 """Compilers read these by themselves, so a build sets them as configure found them."""
@@ -51,6 +52,9 @@ class Machine:
         self._scratch = ""
         # A record from before these were read was built without them, whatever this shell has set.
         self._environment = dict.fromkeys(FLAG_VARIABLES) | recorded.environment if recorded else {}
+        self._used_openly: set[str] = set()
+        self._in_addresses: dict[str, str] = {}
+        self._credentials: dict[str, str] = {}
         self._answers: dict[tuple[str, ...], Answer] = {}
         self._recorded_tools = recorded.tools if recorded else {}
         self._tools: dict[str, str] = {}
@@ -59,12 +63,27 @@ class Machine:
             self.getenv(name)
 
     def observations(self) -> Observations:
-        return Observations(dict(sorted(self._environment.items())), self._tools, self.recorded_gpus)
+        hidden = {name: mask for name, mask in self._in_addresses.items() if name not in self._used_openly}
+        hidden |= self._credentials
+        environment = {name: value and hidden.get(name, value) for name, value in sorted(self._environment.items())}
+        return Observations(environment, self._tools, self.recorded_gpus)
 
-    def getenv(self, name: str) -> str | None:
-        """The variable's recorded value; an empty one counts as unset."""
+    def hide(self, name: str, stand_in: str, *, always: bool) -> None:
+        """Records a stand-in for a variable: always, or unless the project also uses it outside an address."""
+        (self._credentials if always else self._in_addresses)[name] = stand_in
+
+    def getenv(self, name: str, *, in_address: bool = False) -> str | None:
+        """Returns the variable's recorded value; an empty one counts as unset.
+
+        Where a stand-in was recorded, it returns this shell's value if that matches, and otherwise the stand-in.
+        """
+        if not in_address:
+            self._used_openly.add(name)
         if name not in self._environment:
             self._environment[name] = os.environ.get(name) or None
+        recorded, now = self._environment[name], os.environ.get(name)
+        if now and holds_stand_in(recorded) and recorded_like(now, recorded) == recorded:
+            self._environment[name] = now
         return self._environment[name]
 
     def words(self, name: str) -> list[str]:

@@ -2,16 +2,45 @@
 
 import hashlib
 import io
+import json
+import os
+import shutil
 import tarfile
+from pathlib import Path
 
 from tests import tools
 from tests.workspace import Workspace
 
+HEADER_USER = """
+    fetch:
+      dep: {git: ../dep, rev: main}
+    sources: main.c
+    include_roots: $(fetch.dep)/include
+    """
+PRINT = '#include <stdio.h>\n#include "dep.h"\nint main(void) { printf("%d", VALUE); }\n'
+
+
+def header(value):
+    return {"include/dep.h": f"#define VALUE {value}\n"}
+
+
+def pins(project):
+    return {name: pin["commit"] for name, pin in json.loads((project / "gencuda.lock").read_text())["fetch"].items()}
+
+
+def printed(project):
+    project.make()
+    return project.run("build/bin/demo").out
+
+
+def empty_the_cache():
+    shutil.rmtree(Path(os.environ["XDG_CACHE_HOME"], "gencuda"))
+
 
 class Repository(Workspace):
-    def __init__(self, root):
+    def __init__(self, root, *options):
         super().__init__(root)
-        self.git("init", "--quiet", "--initial-branch=main")
+        self.git("init", "--quiet", "--initial-branch=main", *options)
 
     def git(self, *arguments):
         identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")

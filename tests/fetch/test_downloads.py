@@ -1,10 +1,8 @@
-import http.server
 import io
 import os
 import subprocess
 import sys
 import tarfile
-import threading
 import zipfile
 from pathlib import Path
 
@@ -14,48 +12,6 @@ from tests import tools
 from tests.fetch.sources import sha256, tar_of
 
 HEADER = b"#define VALUE 7\n"
-
-
-class Server(http.server.ThreadingHTTPServer):
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.files, self.requests = {}, []
-        self.halfway, self.go_on = threading.Event(), threading.Event()
-        self.go_on.set()
-        self.is_cut_short = False
-
-    def offer(self, project, name, data, hashed=None):
-        self.files[f"/{name}"] = data
-        entry = f"{{url: 'http://127.0.0.1:{self.server_port}/{name}', sha256: '{sha256(hashed or data)}'}}"
-        project.write({"main.c": '#include "dep.h"\nint main(void) { return VALUE - 7; }'})
-        return project.manifest(f"fetch: {{dep: {entry}}}\nsources: main.c\ninclude_roots: $(fetch.dep)")
-
-
-class Handler(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.requests.append(self.path)
-        if not (data := self.server.files.get(self.path)):
-            return self.send_error(404)
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(data)))
-        self.end_headers()
-        self.wfile.write(data[:5])
-        self.server.halfway.set()
-        self.server.go_on.wait()
-        return self.server.is_cut_short or self.wfile.write(data[5:])
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with Server() as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.go_on.set()
-        server.shutdown()
 
 
 def zip_of(members):
@@ -68,7 +24,7 @@ def zip_of(members):
 
 def stored():
     store = Path(os.environ["XDG_CACHE_HOME"], "gencuda/fetch-1")
-    return sorted(path.name for path in store.rglob("*") if path.is_file() and path.suffix != ".lock")
+    return sorted(path.name for path in store.rglob("*") if path.is_file() and path.suffix not in (".lock", ".seal"))
 
 
 @pytest.mark.parametrize(
@@ -77,9 +33,11 @@ def stored():
         ("a.tar.gz", tar_of({"a-1/real.h": HEADER, "a-1/dep.h": (tarfile.SYMTYPE, "real.h")})),
         ("v1", tar_of({"./real.h": HEADER, "./dep.h": (tarfile.LNKTYPE, "./real.h")})),
         ("a.zip", zip_of({"a/": b"", "a/dep.h": HEADER})),
+        ("a.zip", zip_of({"a/dep.h": HEADER, "__MACOSX/a/._dep.h": b"", ".DS_Store": b""})),
+        ("a.tgz", tar_of({"._a": b"", "a/dep.h": HEADER})),
         ("dep.h", HEADER),
     ],
-    ids=["tar", "flat tar", "zip", "single file"],
+    ids=["tar", "flat tar", "zip", "zip from macOS", "tar from macOS", "single file"],
 )
 def test_a_download_is_unpacked_and_fetched_once(project, server, name, data):
     server.offer(project, name, data).build()
@@ -121,7 +79,7 @@ def test_a_member_that_would_leave_the_folder_is_named(project, server, data, me
 def test_a_failed_download_says_why(project, server):
     assert "neither a zip file nor a tar file" in server.offer(project, "a.tar.gz", b"<html></html>").refusal()
     server.is_cut_short = True
-    assert "ended after 5 of 16 bytes" in server.offer(project, "dep.h", HEADER).refusal()
+    assert "ended early" in server.offer(project, "dep.h", HEADER).refusal()
     server.files.clear()
     assert "HTTP Error 404" in project.refusal()
     assert stored() == []

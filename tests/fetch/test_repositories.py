@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 from pathlib import Path
@@ -6,39 +5,8 @@ from pathlib import Path
 import pytest
 
 import gencuda
-from tests.fetch.sources import Repository
+from tests.fetch.sources import HEADER_USER, Repository, empty_the_cache, header, pins, printed
 from tests.workspace import MAIN
-
-HEADER_USER = """
-    fetch:
-      dep: {git: ../dep, rev: main}
-    sources: main.c
-    include_roots: $(fetch.dep)/include
-    """
-PRINT = '#include <stdio.h>\n#include "dep.h"\nint main(void) { printf("%d", VALUE); }\n'
-
-
-def header(value):
-    return {"include/dep.h": f"#define VALUE {value}\n"}
-
-
-@pytest.fixture
-def dep(project):
-    project.write({"main.c": PRINT}).manifest(HEADER_USER)
-    return Repository(project.root.parent / "dep")
-
-
-def pins(project):
-    return {name: pin["commit"] for name, pin in json.loads((project / "gencuda.lock").read_text())["fetch"].items()}
-
-
-def printed(project):
-    project.make()
-    return project.run("build/bin/demo").out
-
-
-def empty_the_cache():
-    shutil.rmtree(Path(os.environ["XDG_CACHE_HOME"], "gencuda"))
 
 
 def test_the_lock_pins_a_branch_until_it_is_updated(project, dep):

@@ -23,13 +23,14 @@ from gencuda.resolve.evaluate.facts import Facts
 from gencuda.resolve.evaluate.globs import Globs
 from gencuda.resolve.evaluate.lineage import Subproject
 from gencuda.resolve.evaluate.options import Setting, check_variable_name
+from gencuda.toolchain.hidden import holds_stand_in
 from gencuda.toolchain.toolchain import Toolchain
 
 MAX_COMBINATIONS = 10_000
 
 REFERENCE = re.compile(r"\$\$\(|\$\(([^()]*)(\)?)")
 _NO_COMMANDS = "a manifest runs no commands: use `packages`, an option, or $(env.NAME)"
-_PATH_NAMES = re.compile(r"dir|root|python|out|out_dir|target\..*|fetch\.[^.]*")
+PATH_NAMES = re.compile(r"dir|root|python|out|out_dir|target\..*|fetch\.[^.]*")
 
 
 class Scope(NamedTuple):
@@ -70,6 +71,10 @@ class Scope(NamedTuple):
     """Whether the project is built by the backend or `load`, or has an extension or uses torch."""
     wheel: str = ""
     """As in the request."""
+    in_address: bool = False
+    """Whether the text is a fetched source's address, whose variables are not recorded."""
+    allows_hidden: bool = False
+    """Whether a stand-in will do for a value that was not recorded."""
 
     def at(self, folder: str) -> Scope:
         return self._replace(folder=folder, packages_asked={})
@@ -107,7 +112,7 @@ class Scope(NamedTuple):
 
         def insert(found: re.Match[str]) -> str:
             value = self._value(found, line)
-            if not _PATH_NAMES.fullmatch(found[1] or ""):
+            if not PATH_NAMES.fullmatch(found[1] or ""):
                 return value
             paths.append(value)
             return "\0"
@@ -151,6 +156,9 @@ class Scope(NamedTuple):
         value = self._look_up(Text(name, text.position))
         if re.search("[\n\r\0]", value):
             raise ManifestError(f"the value of $({name}) holds a line break", text.position)
+        if holds_stand_in(value) and not self.allows_hidden:
+            message = f"$({name}) is part of a fetched source's address, so its value was not recorded"
+            raise ManifestError(message, text.position, "give it again, to `gencuda build`")
         return value
 
     def _look_up(self, name: Text) -> str:
@@ -166,7 +174,7 @@ class Scope(NamedTuple):
             return fact
         if name.value.startswith("env."):
             variable, has_default, default = name.value[4:].partition(":-")
-            value = self.toolchain.machine.getenv(variable) if variable else None
+            value = self.toolchain.machine.getenv(variable, in_address=self.in_address) if variable else None
             if value is None and not has_default:
                 hint = f"set it and configure again, or give a default: $(env.{variable}:-value)"
                 raise ManifestError(f"environment variable {variable} is not set", name.position, hint)
@@ -174,7 +182,7 @@ class Scope(NamedTuple):
         built_in = {"profile": self.profile, "dir": self.folder, "root": self.here.top, "python": sys.executable}
         if value := built_in.get(name.value) or (self.built_paths and self.built_paths(name)):
             return value
-        if _PATH_NAMES.fullmatch(name.value):
+        if PATH_NAMES.fullmatch(name.value):
             hint = "$(out) and $(out_dir) belong to a generated target's command; $(target.LABEL) to that and to data"
             raise ManifestError(f"$({name.value}) cannot be used here", name.position, hint)
         known = [*self.matrix, *self.options, *self.here.check_names(), *built_in, "version"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
@@ -13,6 +14,7 @@ from gencuda.manifest.blocks import Block
 from gencuda.manifest.document import NAMES, find_manifest, is_checkout, read_document
 from gencuda.manifest.load import load_manifest
 from gencuda.manifest.review import review
+from gencuda.resolve.evaluate.addresses import Default, expand_address
 from gencuda.resolve.evaluate.conditions import blocks_holding
 from gencuda.resolve.evaluate.lineage import Subproject
 from gencuda.resolve.evaluate.options import Options, check_variable_name
@@ -28,6 +30,7 @@ class Tree:
         self.scope = scope._replace(options=self.options.settings, subprojects=self.subprojects)
         self._manifest = read
         self._fetched_by: dict[str, Subproject] = {}
+        self._defaults: dict[str, Default] = {}
 
     def add(self, top: Subproject) -> list[Subproject]:
         """It and those that it lists. Breadth first, so that options nearer the root are declared first."""
@@ -68,14 +71,18 @@ class Tree:
     def _declare(self, scope: Scope, subproject: Subproject) -> None:
         manifest = subproject.manifest
         for name, option in manifest.options.items():
-            self.options.declare(name, option, scope.text(option.default), len(subproject.parents))
+            default = scope._replace(allows_hidden=True).text(option.default)
+            self._defaults.setdefault(name.value, Default(scope, option.default, default.value))
+            self.options.declare(name, option, default, len(subproject.parents))
         for name in manifest.checks:
             check_variable_name(name, "a check")
             if setting := scope.options.get(name.value):
                 other = note("the option is here", setting.name.position)
                 raise ManifestError(f"'{name.value}' is both a check and an option", name.position, notes=[other])
         for name, request in manifest.fetch.items():
-            scope.fetches.declare(read_source(name, request, subproject.folder, scope.text))
+            address = functools.partial(expand_address, scope, defaults=self._defaults)
+            source = read_source(name, request, subproject.folder, scope.text, address)
+            scope.fetches.declare(source, subproject.top if subproject.fetch_name else "")
             self._fetched_by.setdefault(name.value, subproject)
 
     def _children(self, scope: Scope, manifest: Block) -> Iterator[tuple[str, Block, Text]]:

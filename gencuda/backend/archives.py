@@ -16,6 +16,7 @@ from gencuda.backend.contents import sdist_files
 from gencuda.backend.distribution import Distribution
 from gencuda.disk.files import Replacement, read
 from gencuda.errors import UsageError
+from gencuda.manifest.request import Request
 
 Files = Mapping[str, str | bytes]
 """By name in the archive, a path or the contents."""
@@ -61,11 +62,11 @@ def write_wheel(folder: str, distribution: Distribution, tag: str, files: Files)
     return name
 
 
-def write_sdist(folder: str, distribution: Distribution) -> str:
+def write_sdist(folder: str, distribution: Distribution, request: Request) -> str:
     """Returns its file name."""
     name, date = f"{distribution.stem}.tar.gz", _archive_time()
     distribution.metadata.metadata_version = max(distribution.metadata.auto_metadata_version, "2.2")  # As sdists need.
-    files: Files = {**sdist_files(distribution), "PKG-INFO": bytes(distribution.metadata.as_rfc822())}
+    files: Files = {**sdist_files(distribution, request), "PKG-INFO": bytes(distribution.metadata.as_rfc822())}
     with (
         Replacement(os.path.abspath(f"{folder}/{name}")) as path,
         open(path, "wb") as file,

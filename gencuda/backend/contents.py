@@ -3,59 +3,81 @@
 import glob
 import os
 import re
-import shutil
 from collections.abc import Iterable, Iterator
 
+from gencuda.backend.build_inputs import build_inputs
 from gencuda.backend.distribution import Distribution
+from gencuda.cli.output import report
 from gencuda.disk.layout import is_within
 from gencuda.disk.watch import LOCK_NAME, Watcher
-from gencuda.errors import ManifestError
-from gencuda.fetch.git import run_git
+from gencuda.errors import Error, ManifestError, Notice
+from gencuda.manifest.request import Request
 from gencuda.resolve.evaluate.globs import Globs
+from gencuda.resolve.exporting.shipping import Shipping, listed
 
-_NEVER = ("**/__pycache__", "**/*.pyc", "build", "dist", "wheelhouse", "*.egg-info", "PKG-INFO")
+HOW_TO_SHIP = "to ship such a file, name it in `include` under [tool.gencuda] in pyproject.toml"
+
+_LEFTOVERS = ("**/__pycache__", "**/*.pyc", "build", "dist", "wheelhouse", "*.egg-info", "PKG-INFO")
+_PYTHON_CODE = (".py", ".pyi", "/py.typed")
 
 
-def _files(distribution: Distribution, top: str) -> list[str]:
-    """Globs leave out hidden entries, build folders and environments."""
+def _without(distribution: Distribution, patterns: Iterable[str], paths: Iterable[str]) -> list[str]:
+    excluded = Globs(Watcher(), distribution.folder).exclusions(distribution.folder, patterns)
+    return [path for path in paths if not excluded.matches(path)]
+
+
+def _candidates(distribution: Distribution, top: str) -> list[str]:
+    """Returns the files below a folder, less hidden entries, build folders, environments and what `exclude` names."""
+    files = Globs(Watcher(), distribution.folder).files_below(top) if os.path.isdir(top) else [top]
+    return _without(distribution, [*_LEFTOVERS, *distribution.exclude], files)
+
+
+def _included(distribution: Distribution, shipping: Shipping) -> Iterator[str]:
+    """A link out of the project is followed only if `include` names that very path."""
     root = distribution.folder
-    globs = Globs(Watcher(), root)
-    excluded, ignored = globs.exclusions(root, [*_NEVER, *distribution.exclude]), _ignored_by_git(root)
-
-    def is_ignored(path: str) -> bool:
-        while path not in ignored and is_within(path, top) and path != top:
-            path = os.path.dirname(path)
-        return path in ignored and path != top
-
-    files = globs.files_below(top) if os.path.isdir(top) else [top]
-    kept = [path for path in files if not excluded.matches(path) and not is_ignored(path)]
-    return kept + [path for path in _included(distribution) if is_within(path, top)]
-
-
-def _included(distribution: Distribution) -> Iterator[str]:
     for pattern in distribution.include:
-        if not (found := glob.glob(pattern, root_dir=distribution.folder, recursive=True)):
+        if not (found := glob.glob(pattern, root_dir=root, recursive=True)):
             raise ManifestError(f"pyproject.toml: tool.gencuda.include names '{pattern}', which matches nothing")
-        for path in (os.path.normpath(os.path.join(distribution.folder, name)) for name in found):
+        named = os.path.normpath(os.path.join(root, pattern))
+        for path in (os.path.normpath(os.path.join(root, name)) for name in found):
             below = [f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names]
-            yield from below if os.path.isdir(path) else [path]
+            files = below if os.path.isdir(path) else [path]
+            yield from (file for file in files if file == named or shipping.is_inside(file, named))
 
 
-def _ignored_by_git(root: str) -> set[str]:
-    """An unpacked sdist has no such files, whatever checkout it lies in."""
-    if os.path.exists(f"{root}/PKG-INFO") or not (git := shutil.which("git")):
-        return set()
-    listed = run_git(git, root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")[0]
-    return {os.path.normpath(f"{root}/{name}") for name in (listed or "").split("\0") if name}
-
-
-def sdist_files(distribution: Distribution) -> dict[str, str]:
-    """By name in the archive."""
-    root, metadata = distribution.folder, distribution.metadata
+def sdist_files(distribution: Distribution, request: Request) -> dict[str, str]:
+    """Returns what git tracks, what the build reads and what pyproject.toml names, by name in the archive."""
+    root, metadata, shipping = distribution.folder, distribution.metadata, Shipping(distribution.folder)
     named = [LOCK_NAME, "pyproject.toml", *(metadata.license_files or ())]
     named += (file for part in (metadata.readme, metadata.license) if (file := getattr(part, "file", None)))
-    paths = [*_files(distribution, root), *filter(os.path.isfile, (os.path.join(root, name) for name in named))]
-    return {os.path.relpath(path, root): path for path in paths if is_within(os.path.normpath(path), root)}
+    paths = {os.path.normpath(os.path.join(root, name)) for name in named} | set(_included(distribution, shipping))
+
+    visible = (path for path in shipping.tracked if is_within(path, root) and "/." not in path[len(root) :])
+    candidates = {*_candidates(distribution, root), *_without(distribution, distribution.exclude, visible)}
+    allowed = {path for path in candidates if os.path.isfile(path) and shipping.allows(path, root)}
+    paths.update(path for path in allowed if not shipping.git_answers or os.path.realpath(path) in shipping.tracked)
+    try:
+        inputs, modules = build_inputs(root, request, shipping)
+    except Error as error:
+        # An sdist is often made where there is no toolkit, and git's files are then nearly always enough.
+        inputs, modules = set(), []
+        if candidates - paths:
+            message = f"cannot tell which untracked or ignored files the build reads: {error.args[0]}"
+            report(Notice("note", message, hint=HOW_TO_SHIP))
+    inputs = set(_without(distribution, distribution.exclude, inputs)) - paths
+    if outside := [path for path in inputs if not shipping.is_inside(path, path)]:
+        message = f"the build reads files through a link that leaves the project: {listed(outside)}"
+        raise ManifestError(message, hint=HOW_TO_SHIP)
+    paths |= inputs
+    packaged = package_files(distribution, modules, shipping).values()
+    paths.update(path for path in packaged if path.endswith(_PYTHON_CODE))
+    if untracked := allowed - paths:
+        message = f"the sdist leaves out files that git does not track: {listed(untracked)}"
+        report(Notice("warning", message, hint="`git add` those that belong to the project, and ignore the rest"))
+    if linked := [path for path in candidates - paths if path in shipping.tracked and os.path.isfile(path)]:
+        message = f"the sdist leaves out links to ignored or outside files: {listed(linked)}"
+        report(Notice("warning", message, hint=HOW_TO_SHIP))
+    return {os.path.relpath(path, root): path for path in paths if is_within(path, root) and os.path.isfile(path)}
 
 
 def python_packages(distribution: Distribution, modules: Iterable[str]) -> dict[str, str]:
@@ -86,12 +108,14 @@ def _holds_python(path: str) -> bool:
     return any(name.endswith(".py") for _, _, names in os.walk(path) for name in names)
 
 
-def package_files(distribution: Distribution, modules: list[str]) -> dict[str, str]:
-    """By name in a wheel. Without any extension that another tool has built in place, which could hide ours."""
+def package_files(distribution: Distribution, modules: list[str], shipping: Shipping) -> dict[str, str]:
+    """Returns the packages' files by name in a wheel, less any extension built in place, which could hide ours."""
     stale = {module.replace(".", "/") for module in modules}
-    return {
-        name: path
-        for package in python_packages(distribution, modules).values()
-        for path in _files(distribution, package)
-        if re.sub(r"(\.[\w-]+)?\.so$", "", name := os.path.relpath(path, os.path.dirname(package))) not in stale
-    }
+    included, files = set(_included(distribution, shipping)), {}
+    for package in python_packages(distribution, modules).values():
+        for path in {*_candidates(distribution, package), *(path for path in included if is_within(path, package))}:
+            name = os.path.relpath(path, os.path.dirname(package))
+            is_stale = re.sub(r"(\.[\w-]+)?\.so$", "", name) in stale
+            if not is_stale and (path in included or shipping.allows(path, package)):
+                files[name] = path
+    return files

@@ -49,7 +49,8 @@ def build_sdist(sdist_directory: str, config_settings: Given = None) -> str:
     from gencuda.backend.archives import write_sdist
     from gencuda.backend.distribution import read_distribution
 
-    return write_sdist(sdist_directory, read_distribution(read_settings(config_settings).request))
+    request = read_settings(config_settings).request
+    return write_sdist(sdist_directory, read_distribution(request), request)
 
 
 get_requires_for_build_editable = get_requires_for_build_wheel

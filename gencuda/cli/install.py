@@ -6,6 +6,7 @@ from argparse import Namespace
 from gencuda.builddir.summary import read_summary
 from gencuda.cli.build import make
 from gencuda.cli.configure import open_build
+from gencuda.cli.output import report
 from gencuda.commands import install as api
 from gencuda.disk.layout import Layout
 from gencuda.errors import UsageError
@@ -25,6 +26,6 @@ def _install(layout: Layout, arguments: Namespace) -> int:
     built = [layout.from_work(path) for path in files if layout.is_built(path)]
     make(layout, [*(target.label for target in targets), *built], arguments)
     prefix = os.path.abspath(os.path.expanduser(arguments.prefix))
-    for path in api.install(summary, targets, os.path.abspath(os.environ.get("DESTDIR", "") + prefix)):
+    for path in api.install(summary, targets, os.path.abspath(os.environ.get("DESTDIR", "") + prefix), report):
         print(f"installed {path}")
     return 0

@@ -88,7 +88,7 @@ def _generate(target: Target, generator: Generator, paths: Paths) -> Edge:
 
 
 def _copies(target: Target, paths: Paths, done: set[tuple[str, str]]) -> Iterator[Edge]:
-    for source, destination, position in target.data:
+    for source, destination, position, _ in target.data:
         if source != destination and (source, destination) not in done:
             done.add((source, destination))
             yield Edge(COPY, (paths.file(destination, position),), (paths.file(source, position),), position=position)

@@ -55,3 +55,7 @@ class Installation(NamedTuple):
     symlinks: tuple[tuple[str, str], ...]
     header_roots: tuple[str, ...]
     interface: Interface | None
+    project: str
+    """The root manifest's folder."""
+    screened: Mapping[str, str]
+    """The files and header roots that `Shipping` must judge at the time of installing, each with its named path."""

@@ -39,6 +39,8 @@ class Copy(NamedTuple):
     source: str
     destination: str
     position: Position | None = None
+    named: str = ""
+    """The path by which `Shipping` judges whether it may be installed. It is empty if it always may."""
 
 
 class Fatbin(NamedTuple):
@@ -149,8 +151,8 @@ class Target:
     """The path and text of each file that configure writes for it, so that an editor finds it before any build."""
     data: tuple[Copy, ...] = ()
     tests: tuple[Test, ...] = ()
-    installed_headers: tuple[str, ...] | None = None
-    """None for all under its public include roots."""
+    installed_headers: Mapping[str, str] | None = None
+    """Each with its named path, as for a `Copy`. None stands for all under its public include roots."""
     installation: Installation | None = None
 
     @property

@@ -11,6 +11,7 @@ from gencuda.resolve.evaluate.scope import Scope
 from gencuda.resolve.exporting.exports import Usage, usage_of
 from gencuda.resolve.exporting.interfaces import describe_interface
 from gencuda.resolve.exporting.relocation import Relocation
+from gencuda.resolve.exporting.shipping import needs_screening
 from gencuda.resolve.resolved import Link, Target
 from gencuda.resolve.settings.merge import last, unique
 from gencuda.resolve.targets.dependencies import Closure, dependencies_first
@@ -69,7 +70,11 @@ def resolve_installation(
     headers, swept = _headers([target, *target.passed_on], relocation.header_roots)
     files += (*relocation.files, *headers)
     symlinks |= relocation.symlinks
-    return Installation(tuple(unique(files)), tuple(symlinks.items()), tuple(swept), interface)
+    screened = {root: root for root in swept if needs_screening(scope, root) and not layout.is_built(root)}
+    for part in (*for_linking, *for_running, *target.passed_on, target):
+        screened |= {copy.source: copy.named for copy in part.data if copy.named}
+        screened |= {path: named for path, named in (part.installed_headers or {}).items() if named}
+    return Installation(tuple(unique(files)), tuple(symlinks.items()), tuple(swept), interface, scope.root, screened)
 
 
 def _headers(parts: list[Target], roots: list[str]) -> tuple[list[tuple[str, str]], list[str]]:

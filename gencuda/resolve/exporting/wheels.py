@@ -107,7 +107,9 @@ def resolve_wheel_files(
                 (copy.source, os.path.join(os.path.dirname(place), os.path.relpath(copy.destination, built_in)))
             )
         files += _prebuilt(scope, part, layout)
-    return Installation(tuple(unique((relinked.get(path) or path, name) for path, name in files)), (), (), None)
+    files = unique((relinked.get(path) or path, name) for path, name in files)
+    screened = {copy.source: copy.named for part in reached for copy in part.data if copy.named}
+    return Installation(tuple(files), (), (), None, scope.root, screened)
 
 
 def _prebuilt(scope: Scope, target: Target, layout: Layout) -> list[tuple[str, str]]:

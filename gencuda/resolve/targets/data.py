@@ -4,7 +4,8 @@ import os
 from collections.abc import Mapping
 
 from gencuda.disk.layout import Layout
-from gencuda.errors import ManifestError
+from gencuda.errors import ManifestError, Text
+from gencuda.resolve.exporting.shipping import named_paths
 from gencuda.resolve.resolved import Copy, Target
 from gencuda.resolve.targets.built_paths import scope_with_built_paths
 from gencuda.resolve.targets.dependencies import Closure
@@ -17,6 +18,7 @@ def resolve_data(outline: Outline, target: Target, targets: Mapping[str, Target]
     scope = scope_with_built_paths(outline, target, targets)
     globs = scope.globs
     copies = []
+    found: list[tuple[Text, str]] = []
     built = {f"$(target.{need.label.value})": targets[need.declaration.label].artifacts for need in outline.needs}
     for written in (written for block in outline.blocks for written in block.data):
         entry = written if built.get(written.value) else scope.text(written)
@@ -30,11 +32,13 @@ def resolve_data(outline: Outline, target: Target, targets: Mapping[str, Target]
             names = {file: os.path.relpath(file, os.path.dirname(path)) for file in files}
         else:
             names = {file: os.path.basename(file) for file in globs.files(scope.folder, entry, "data file")}
+        found += ((entry, file) for file in names if not layout.is_built(file))
         beside = os.path.dirname(target.artifacts[0])
         copies += [Copy(file, f"{beside}/{name}", entry.position) for file, name in names.items()]
     for need in (need for need in outline.needs if need.how == "file"):
         _check_may_be_copied(targets[need.declaration.label], need, target)
-    return tuple(copies)
+    named = named_paths(scope, found)
+    return tuple(copy._replace(named=named.get(copy.source, "")) for copy in copies)
 
 
 def _check_may_be_copied(copied: Target, need: Need, owner: Target) -> None:

@@ -5,13 +5,12 @@ import shlex
 import sys
 from argparse import Namespace
 
-from gencuda.cli.output import report
 from gencuda.commands.import_cmake import import_cmake
 from gencuda.errors import shown_path
 
 
 def import_project(arguments: Namespace) -> int:
-    imported = import_cmake(arguments.folder, arguments.program_arguments, report)
+    imported = import_cmake(arguments.folder, arguments.program_arguments)
     print(f"wrote {shown_path(imported.manifest)}")
     print("{} of {} compiles and {} of {} links agree with CMake's".format(*imported.compiles, *imported.links))
     for title, items in (("Not as in CMake:", imported.differences), ("Not carried:", imported.left)):

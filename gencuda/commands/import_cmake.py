@@ -4,17 +4,15 @@ import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gencuda.disk.files import write_if_changed
 from gencuda.disk.layout import Layout
 from gencuda.disk.watch import Watcher
-from gencuda.errors import Error, Notice, Report, ToolError, UsageError, shown_path
+from gencuda.errors import Error, ToolError, UsageError, shown_path
 from gencuda.importing.check import Check, Comparison
 from gencuda.importing.cmake.project import CMakeProject
-from gencuda.importing.cmake.running import TRACE, configure_with_cmake, find_cmake, variables_in
-from gencuda.importing.cmake.source_tree import SourceTree
-from gencuda.importing.cmake.trace import read_trace
+from gencuda.importing.cmake.running import configure_with_cmake, variables_in
 from gencuda.importing.draft.fetched import fetched_sources
 from gencuda.importing.draft.manifest import Draft
 from gencuda.importing.draft.matrices import with_matrices
@@ -22,6 +20,7 @@ from gencuda.importing.draft.targets import EXTRAS, disable_broken, draft_manife
 from gencuda.importing.draft.yaml_text import comment, manifest_lines
 from gencuda.importing.wanted import Wanted
 from gencuda.manifest.document import NAMES, has_manifest
+from gencuda.manifest.languages import is_header
 from gencuda.manifest.request import Request
 from gencuda.resolve.project import resolve_project
 from gencuda.toolchain.machine import Machine, Observations
@@ -43,7 +42,7 @@ class Imported(NamedTuple):
     """The variables under which gencuda finds the tools and packages that CMake did."""
 
 
-def import_cmake(folder: str, arguments: Sequence[str], report: Report) -> Imported:
+def import_cmake(folder: str, arguments: Sequence[str]) -> Imported:
     source = os.path.realpath(folder)
     if has_manifest(source):
         raise UsageError(
@@ -55,7 +54,8 @@ def import_cmake(folder: str, arguments: Sequence[str], report: Report) -> Impor
         raise UsageError(f"a manifest cannot be written in {shown_path(source)}")
     usual = _toolchain({})
     with tempfile.TemporaryDirectory(prefix="gencuda-") as scratch:
-        project, tests = _configured(source, os.path.realpath(scratch), arguments, usual, report)
+        build = f"{os.path.realpath(scratch)}/cmake"
+        project = CMakeProject(source, build, configure_with_cmake(source, build, arguments, usual.toolkit))
         environment = _environment(project, variables_in(arguments), usual)
         toolchain, fetched = _toolchain(environment), fetched_sources(project)
         try:
@@ -63,7 +63,9 @@ def import_cmake(folder: str, arguments: Sequence[str], report: Report) -> Impor
                 Wanted(project, toolchain, list(fetched)), {path: name for path, (name, _) in fetched.items()}
             )
             draft.top |= {"fetch": dict(fetched.values())} if fetched else {}
-            draft_manifest(draft, tests)
+            draft_manifest(draft, project.tests)
+            for path in filter(is_header, project.removed):
+                draft.leave(f"the removal of {path} by CMake, so a compile may find that header")
             if not draft.targets:
                 raise UsageError(
                     "CMake builds no program or library in this configuration", hint="pass its options after --"
@@ -79,23 +81,6 @@ def _toolchain(environment: dict[str, str]) -> Toolchain:
     """With none of the environment's flags or arches, as CMake had none."""
     unset: dict[str, str | None] = dict.fromkeys(("CUDA_ARCHS", "CUDA_PTX_ARCHS", "GENCUDA_CUDA"))
     return Toolchain(Machine(Watcher(), Observations(unset | environment, {}, None)), Request(), lambda _: None, Spec())
-
-
-def _configured(
-    source: str, scratch: str, arguments: Sequence[str], usual: Toolchain, report: Report
-) -> tuple[CMakeProject, list[Any] | None]:
-    """The project and its tests. The source tree is as it was, whatever happens."""
-    cmake, build, tree = find_cmake(), f"{scratch}/cmake", SourceTree(source, f"{scratch}/backups")
-    try:
-        configure_with_cmake(cmake, source, build, arguments, usual.toolkit)
-        project = CMakeProject(source, build, read_trace(f"{build}/{TRACE}"))
-        tests = project.tests()
-    finally:
-        written, changed = tree.restore(read_trace(f"{build}/{TRACE}") if os.path.exists(f"{build}/{TRACE}") else ())
-        for path in changed:
-            report(Notice("warning", f"{shown_path(path)} changed while CMake ran, and is left as it is now"))
-    project.written.update(written)
-    return project, tests
 
 
 def _environment(project: CMakeProject, given: dict[str, str], usual: Toolchain) -> dict[str, str]:

@@ -175,21 +175,6 @@ def test_what_is_not_carried_is_listed_and_the_sources_stay_as_they_were(project
     project.run("build/bin/app", status=2)
 
 
-def test_links_and_copies_are_undone_and_an_edit_made_meanwhile_is_kept(project):
-    lists = """
-        file(CREATE_LINK ${CMAKE_BINARY_DIR}/compile_commands.json ${CMAKE_SOURCE_DIR}/db.json SYMBOLIC)
-        file(COPY main.cpp DESTINATION ${CMAKE_SOURCE_DIR}/copies)
-        execute_process(COMMAND sh -c "echo edited >>\\"$0\\"" ${CMAKE_SOURCE_DIR}/VERSION)
-        add_executable(app main.cpp)
-    """
-    project.write({"CMakeLists.txt": HOST + lists, "main.cpp": MAIN, "VERSION": "1 "})
-    (project / "db.json").symlink_to("build/mine.json")
-    assert "VERSION changed while CMake ran" in project.call("import", "cmake").err
-    assert (project / "VERSION").read_text() == "1 edited\n"
-    assert os.readlink(project / "db.json") == "build/mine.json"
-    assert not (project / "copies").exists()
-
-
 def test_what_would_change_a_program_is_carried_or_listed(project):
     lists = """
         configure_file(v.h.in gen/v.h)

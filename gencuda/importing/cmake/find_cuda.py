@@ -18,6 +18,8 @@ exit 0
 
 def as_a_compile(step: Step, build: str) -> Step | None:
     """Runs the script with a stand-in for nvcc, whose last call is the compile."""
+    if step.rule != "CUSTOM_COMMAND":
+        return None
     words = next((words for words in simple_commands(step.command) if "-P" in words[:-1]), [])
     script = words[words.index("-P") + 1] if words else ""
     if not step.outputs[0].endswith(".o") or not os.path.isfile(script) or not _NVCC.search(read(script)):

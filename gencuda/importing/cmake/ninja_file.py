@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from gencuda.disk.files import read
@@ -26,9 +26,14 @@ class Step(NamedTuple):
     variables: dict[str, str]
     command: str
 
+    def with_texts(self, change: Callable[[str], str]) -> "Step":
+        outputs, inputs, later = (list(map(change, paths)) for paths in (self.outputs, self.inputs, self.waits_for))
+        variables = {name: change(value) for name, value in self.variables.items()}
+        return Step(self.rule, outputs, inputs, later, variables, change(self.command))
+
 
 class Steps:
-    def __init__(self, build: str) -> None:
+    def __init__(self, build: str, convert: Callable[[Step], Step]) -> None:
         self._build = build
         listed = subprocess.run([find_ninja(), "-t", "compdb", "-x"], cwd=build, capture_output=True, check=False)
         if listed.returncode:
@@ -40,7 +45,7 @@ class Steps:
             pairs = (line.strip().partition(" = ") for line in lines.splitlines())
             variables = {name: _unescaped(value) for name, _, value in pairs}
             command = variables.get("COMMAND") or commands.get(outputs[0], "")
-            self.all.append(Step(rule, outputs, self._paths(inputs), self._paths(later), variables, command))
+            self.all.append(convert(Step(rule, outputs, self._paths(inputs), self._paths(later), variables, command)))
         self.maker = {output: step for step in self.all for output in step.outputs}
 
     def _path(self, name: str) -> str:

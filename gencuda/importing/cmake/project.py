@@ -8,10 +8,18 @@ import subprocess
 from dataclasses import dataclass, field
 from typing import Any
 
-from gencuda.disk.files import read, remove, write_if_changed
+from gencuda.disk.files import holds, link_if_changed, read, remove, write_if_changed
+from gencuda.disk.layout import is_within
+from gencuda.errors import UsageError, shown_path
 from gencuda.importing.cmake.find_cuda import as_a_compile
 from gencuda.importing.cmake.ninja_file import Step, Steps
-from gencuda.importing.cmake.trace import Call
+from gencuda.importing.cmake.private_copy import PrivateCopy
+from gencuda.importing.cmake.running import TRACE
+from gencuda.importing.cmake.trace import Call, read_trace
+from gencuda.importing.folders import folders_above
+from gencuda.manifest.document import is_checkout
+
+_LARGEST_TEXT = 16 << 20
 
 
 @dataclass(eq=False)
@@ -31,11 +39,17 @@ class CMakeTarget:
 
 
 class CMakeProject:
-    def __init__(self, source: str, build: str, calls: list[Call]) -> None:
-        self.source, self.build, self.calls = source, build, calls
-        self.written: dict[str, bytes] = {}
-        """The files that CMake put among the sources, which are gone again."""
-        self.steps = Steps(build)
+    """CMake saw a private copy of the sources, and every path here is that of the original."""
+
+    def __init__(self, source: str, build: str, copy: PrivateCopy) -> None:
+        self.source, self.build, self._copy = source, build, copy
+        traced = read_trace(f"{build}/{TRACE}")
+        self._downloads = self._move_downloads(traced)
+        self.steps = Steps(build, lambda step: (as_a_compile(step, build) or step).with_texts(self._original))
+        self.calls = calls = [
+            call._replace(arguments=list(map(self._original, call.arguments)), folder=self._original(call.folder))
+            for call in traced
+        ]
         self.cache = {entry["name"]: entry["value"] for entry in self._reply("cache-v2-*")["entries"]}
         self.compilers = {item["language"]: item["compiler"] for item in self._reply("toolchains-v1-*")["toolchains"]}
         model = self._reply("codemodel-v2-*")["configurations"][0]
@@ -61,6 +75,55 @@ class CMakeProject:
         for step in self.steps.all:
             if step.rule.startswith("CMAKE_SYMLINK") and step.inputs[0] in self.owner_of:
                 self.owner_of |= dict.fromkeys(step.outputs, self.owner_of[step.inputs[0]])
+        self.tests = self._tests()
+        self.removed = copy.removed()
+        self.written = self._written()
+        """The contents of the files that CMake would put among the sources."""
+        self._name_originals_in_build_folder()  # Last, since CTest runs the scripts there.
+
+    def _move_downloads(self, calls: list[Call]) -> dict[str, str]:
+        """Moves what FetchContent put among the sources to its usual place. Returns the new folder for each old one."""
+        entries = json.loads(os.fsdecode(read(self._reply_path("cache-v2-*"))))["entries"]
+        base = next((entry["value"] for entry in entries if entry["name"] == "FETCHCONTENT_BASE_DIR"), "")
+        names = (f"{call.arguments[0].lower()}-src" for call in calls if call.command == "fetchcontent_declare")
+        moved = {
+            f"{base}/{name}": f"{self.build}/_deps/{name}"
+            for name in names
+            if is_within(base, self._copy.root) and os.path.isdir(f"{base}/{name}")
+        }
+        for folder, place in moved.items():
+            os.renames(folder, place)
+            link_if_changed(folder, place)
+        return moved
+
+    def _original(self, text: str) -> str:
+        for folder, place in self._downloads.items():
+            text = text.replace(folder, place)
+        return self._copy.to_original(text)
+
+    def _written(self) -> dict[str, bytes]:
+        written = {}
+        for path in self._copy.written():
+            checkout = next((top for top in folders_above(path) if is_checkout(self._copy.root + top)), "")
+            if checkout and not is_checkout(checkout) and is_within(checkout, self.source) and checkout != self.source:
+                raise UsageError(
+                    f"CMake would check out {shown_path(checkout)}, and import changes nothing among the sources",
+                    hint="check it out first, as with `git submodule update --init --recursive`",
+                )
+            if not holds(path, text := os.fsencode(self._original(os.fsdecode(read(self._copy.root + path))))):
+                written[path] = text
+        return written
+
+    def _name_originals_in_build_folder(self) -> None:
+        """Generated headers, options files and links there may hold paths of the copy."""
+        for folder, folders, files in os.walk(self.build):
+            folders[:] = [name for name in folders if name != ".git"]
+            for path in (f"{folder}/{name}" for name in (*folders, *files)):
+                if os.path.islink(path):
+                    if self._original(os.readlink(path)) not in self.written:
+                        link_if_changed(path, self._original(os.readlink(path)))
+                elif os.path.isfile(path) and os.path.getsize(path) < _LARGEST_TEXT:
+                    write_if_changed(path, self._original(os.fsdecode(read(path))))
 
     def built(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.build, path))
@@ -68,16 +131,22 @@ class CMakeProject:
     def contents(self, path: str) -> bytes:
         return self.written[path] if path in self.written else read(path)
 
+    def _reply_path(self, name: str) -> str:
+        return max(glob.glob(f"{glob.escape(self.build)}/.cmake/api/v1/reply/{name}"))
+
     def _reply(self, name: str) -> Any:
-        folder = glob.escape(f"{self.build}/.cmake/api/v1/reply")
-        return json.loads(os.fsdecode(read(max(glob.glob(f"{folder}/{name}")))))
+        return self._parsed(read(self._reply_path(name)))
+
+    def _parsed(self, text: bytes) -> Any:
+        """CMake may escape the letters of a path in JSON, so the text is written out plainly first."""
+        return json.loads(self._original(json.dumps(json.loads(os.fsdecode(text)), ensure_ascii=False)))
 
     def _targets(self, model: Any) -> dict[str, CMakeTarget]:
         targets: dict[str, CMakeTarget] = {}
         listed = f"{self.build}/CMakeFiles/gencuda-properties"
         for record in os.fsdecode(read(listed) if os.path.exists(listed) else b"").split("\x1e")[:-1]:
             name, key, value = record.split("\x1f", 2)
-            targets.setdefault(name, CMakeTarget(name, {})).properties[key] = value
+            targets.setdefault(name, CMakeTarget(name, {})).properties[key] = self._original(value)
         for entry in (entry for entry in model["targets"] if entry["name"] in targets):
             targets[entry["name"]].described = self._reply(entry["jsonFile"])
         for index, step in enumerate(self.steps.all):
@@ -86,8 +155,6 @@ class CMakeProject:
                 continue
             if step.rule == "CUSTOM_COMMAND" and step.outputs[0].endswith("_intermediate_link.o"):
                 step = self.steps.all[index] = step._replace(rule="CUDA_DEVICE_LINKER__")
-            elif step.rule == "CUSTOM_COMMAND":
-                step = self.steps.all[index] = as_a_compile(step, self.build) or step
             if "_COMPILER__" in step.rule and not re.search(r"/cmake_pch[\w.]*\.[gp]ch$", step.outputs[0]):
                 target.compiles.append(step)
             elif "_DEVICE_LINKER__" in step.rule:
@@ -96,10 +163,11 @@ class CMakeProject:
                 target.link = step
         return targets
 
-    def tests(self) -> list[Any] | None:
+    def _tests(self) -> list[Any] | None:
         """As CTest lists them; None if it cannot. It shows a command only if the program exists."""
         programs = (path for path, owner in self.owner_of.items() if owner.type == "EXECUTABLE")
-        stand_ins = [path for path in programs if not os.path.lexists(path) and not path.endswith(".o")]
+        places = (path if is_within(path, self.build) else self._copy.root + path for path in programs)
+        stand_ins = [path for path in places if not os.path.lexists(path) and not path.endswith(".o")]
         try:
             for path in stand_ins:
                 write_if_changed(path, "#!/bin/sh\n")
@@ -109,7 +177,7 @@ class CMakeProject:
         finally:
             for path in stand_ins:
                 remove(path)
-        return None if listed.returncode else list(json.loads(os.fsdecode(listed.stdout))["tests"])
+        return None if listed.returncode else list(self._parsed(listed.stdout)["tests"])
 
 
 def entries_of(value: str) -> dict[str, bool]:

@@ -1,15 +1,17 @@
-"""Configures the project in a folder of our own."""
+"""Configures a private copy of the project, in a folder of our own."""
 
 import os
 import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from gencuda.disk.files import write_if_changed
 from gencuda.disk.templates import TEMPLATE_FOLDER
 from gencuda.errors import ToolError, UsageError
+from gencuda.importing.cmake.private_copy import PrivateCopy
+from gencuda.importing.cmake.trace import read_trace
 from gencuda.manifest.versions import numbers
 from gencuda.toolchain.machine import FLAG_VARIABLES
 from gencuda.toolchain.ninja_program import find_ninja
@@ -18,6 +20,8 @@ from gencuda.toolchain.toolkit import Toolkit
 TRACE = "CMakeFiles/gencuda-trace.json"
 _OLDEST = (3, 24)
 _INCLUDES = "CMAKE_PROJECT_TOP_LEVEL_INCLUDES"
+_TOOL_VARIABLES = ("CC", "CXX", "CUDACXX", "CUDAHOSTCXX")
+"""They keep naming the original, since a compiler needs the files around it."""
 
 
 def find_cmake() -> str:
@@ -38,16 +42,56 @@ def variables_in(arguments: Sequence[str]) -> dict[str, str]:
     return {found[1]: found[2] for word in joined if (found := re.fullmatch(r"-D([^:=]+)(?::\w+)?=(.*)", word))}
 
 
-def configure_with_cmake(
-    cmake: str, source: str, build: str, arguments: Sequence[str], toolkit: Toolkit | None
-) -> None:
-    if taken := next((word for word in arguments if word.startswith(("-B", "-S", "-G", "--trace", "-P"))), None):
+def configure_with_cmake(source: str, build: str, arguments: Sequence[str], toolkit: Toolkit | None) -> PrivateCopy:
+    """The copy is made beside `build`. If CMake looks for something that it lacks, both are made again with that."""
+    refused = ("-B", "-S", "-G", "--trace", "-P")
+    if taken := next((word for word in arguments if word.startswith(refused)), None):
         raise UsageError(f"CMake cannot be given {taken}: import chooses its folders and its generator itself")
+    cmake, scratch, named = find_cmake(), os.path.dirname(build), set[str]()
+    arguments = [part for word in arguments for part in (("-C", word[2:]) if re.match("-C.", word) else (word,))]
+    while True:
+        try:
+            copy = PrivateCopy(f"{scratch}/copy", source, named)
+        except OSError as error:
+            hint = "CMake works on a copy of the project; TMPDIR chooses its place"
+            raise ToolError(f"cannot copy the project for CMake: {error.strerror}", hint=hint) from None
+        here, redirected = copy.root + os.getcwd(), list(map(copy.to_copy, arguments))
+        os.makedirs(here, exist_ok=True)
+        done = _run(cmake, copy, here, ["-S", copy.root + source, *redirected], build, toolkit)
+        calls = read_trace(f"{build}/{TRACE}", os.path.basename(scratch))
+        words = {(call.folder, word) for call in calls for word in call.arguments}
+        words.update((here, word) for word in redirected)
+        words.update(("/", copy.to_copy(value)) for value in os.environ.values())
+        if not (lacking := copy.lacks(set(_paths_in(words)))):
+            break
+        named |= lacking
+        for folder in (copy.root, build):
+            shutil.rmtree(folder)
+    if done.returncode or not os.path.exists(f"{build}/build.ninja"):
+        said = copy.to_original(os.fsdecode(done.stderr.strip() or done.stdout.strip())).replace(build, "<build>")
+        hint = "arguments for CMake go after --, as in: gencuda import cmake -- -DWITH_CUDA=ON"
+        errors = [message for message in re.split(r"(?m)^(?=CMake )", said) if message.startswith("CMake Error")]
+        raise ToolError(f"CMake failed, and says:\n{''.join(errors).strip() or said}", hint=hint)
+    return copy
+
+
+def _paths_in(words: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """Each word comes with the folder that it starts from. It may be a path, or a script or flag that holds some."""
+    for folder, word in words:
+        pieces = (piece for piece in re.split(r"""[\s<>:;=,"']""", word) if "/" in piece)
+        names = (word, word.partition("=")[2], *pieces)
+        yield from (os.path.join(folder, name) for name in names if re.fullmatch(r"[^\0\n]{1,1024}", name))
+
+
+def _run(
+    cmake: str, copy: PrivateCopy, folder: str, arguments: list[str], build: str, toolkit: Toolkit | None
+) -> subprocess.CompletedProcess[bytes]:
     for name in ("codemodel-v2", "toolchains-v1", "cache-v2"):
         write_if_changed(f"{build}/.cmake/api/v1/query/{name}", "")
     write_if_changed(f"{build}/{TRACE}", "")
     # gencuda reads the flags in the environment itself, whenever it configures.
-    environment = {name: value for name, value in os.environ.items() if name not in FLAG_VARIABLES}
+    environment = {name: copy.to_copy(value) for name, value in os.environ.items() if name not in FLAG_VARIABLES}
+    environment |= {name: os.environ[name] for name in _TOOL_VARIABLES if name in os.environ} | {"PWD": folder}
     environment.setdefault("CMAKE_BUILD_TYPE", "Release")
     if toolkit:
         environment.setdefault("CUDACXX", toolkit.nvcc.path)
@@ -55,11 +99,8 @@ def configure_with_cmake(
         environment["LIBRARY_PATH"] = os.pathsep.join(toolkit.library_folders)
     includes = filter(None, (variables_in(arguments).get(_INCLUDES), f"{TEMPLATE_FOLDER}/properties.cmake"))
     command = [cmake, f"-DCMAKE_MAKE_PROGRAM={find_ninja()}", "-DCMAKE_CXX_SCAN_FOR_MODULES=OFF", *arguments]
-    command += ["-S", source, "-B", build, "-GNinja", f"-D{_INCLUDES}={';'.join(includes)}"]
+    command += ["-B", build, "-GNinja", f"-D{_INCLUDES}={';'.join(includes)}"]
     command += ["--trace-expand", "--trace-format=json-v1", f"--trace-redirect={build}/{TRACE}"]
-    done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    if done.returncode or not os.path.exists(f"{build}/build.ninja"):
-        said = os.fsdecode(done.stderr.strip() or done.stdout.strip())
-        hint = "arguments for CMake go after --, as in: gencuda import cmake -- -DWITH_CUDA=ON"
-        errors = [message for message in re.split(r"(?m)^(?=CMake )", said) if message.startswith("CMake Error")]
-        raise ToolError(f"CMake failed, and says:\n{''.join(errors).strip() or said}", hint=hint)
+    return subprocess.run(
+        command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False
+    )

@@ -5,10 +5,8 @@ import os
 import re
 from typing import NamedTuple
 
-_WANTED = re.compile(
-    rb'"cmd":"(configure_file|file|execute_process|find_package|pkg_check_modules|pkg_search_module|add_library'
-    rb'|fetchcontent_declare)"|/CMakeLists\.txt","',
-    re.IGNORECASE,
+_COMMANDS = (
+    '"cmd":"(?:configure_file|file|find_package|pkg_check_modules|pkg_search_module|add_library|fetchcontent_declare)"'
 )
 
 
@@ -20,10 +18,12 @@ class Call(NamedTuple):
     file: str
 
 
-def read_trace(path: str) -> list[Call]:
+def read_trace(path: str, pattern: str = _COMMANDS) -> list[Call]:
+    """Returns the calls whose line in the trace matches the pattern."""
+    wanted = re.compile(rf'({pattern})|/CMakeLists\.txt","'.encode(), re.IGNORECASE)
     calls, folders = [], dict[int, str]()
     with open(path, "rb") as trace:
-        for found in filter(None, map(_WANTED.search, trace)):
+        for found in filter(None, map(wanted.search, trace)):
             line = json.loads(os.fsdecode(found.string), strict=False)
             depth = line["global_frame"]
             folders = {level: folder for level, folder in folders.items() if level <= depth}

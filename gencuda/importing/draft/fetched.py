@@ -12,9 +12,10 @@ def fetched_sources(project: CMakeProject) -> dict[str, tuple[str, Keys]]:
     found: dict[str, tuple[str, Keys]] = {}
     for name, *words in (call.arguments for call in project.calls if call.command == "fetchcontent_declare"):
         given = dict(itertools.pairwise(words))
-        folder = os.path.join(project.cache.get("FETCHCONTENT_BASE_DIR", ""), f"{name.lower()}-src")
+        bases = (f"{project.build}/_deps", project.cache.get("FETCHCONTENT_BASE_DIR", ""))
+        folder = next(filter(os.path.isdir, (os.path.join(base, f"{name.lower()}-src") for base in bases)), "")
         algorithm, _, checksum = given.get("URL_HASH", "").partition("=")
-        if not os.path.isdir(folder) or "PATCH_COMMAND" in words or folder in found:
+        if not folder or "PATCH_COMMAND" in words or folder in found:
             continue
         if "GIT_REPOSITORY" in given:
             found[folder] = name.lower(), {"git": given["GIT_REPOSITORY"], "rev": given.get("GIT_TAG", "master")}

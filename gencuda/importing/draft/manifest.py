@@ -8,6 +8,7 @@ from typing import Any
 
 from gencuda.disk.layout import is_within
 from gencuda.disk.watch import list_folder
+from gencuda.importing.folders import folders_above
 from gencuda.importing.wanted import Wanted
 from gencuda.manifest.document import is_checkout
 
@@ -34,7 +35,7 @@ class Draft:
         self.generated_as: dict[tuple[str, str], tuple[str, str]] = {}
         """By CMake's path and the name that it is included by, if any: the target that makes it, and its output."""
         self.environment: dict[str, str] = {}
-        above = _folders_above(self.project.source)
+        above = folders_above(self.project.source)
         self._checkout = next(filter(is_checkout, above), above[min(2, len(above) - 3)] if above[2:] else above[0])
 
     def leave(self, what: str) -> None:
@@ -54,7 +55,7 @@ class Draft:
             text = text.replace(folder, f"$(fetch.{name})")
         if self.project.build in text:
             raise NotCarriedError(f"'{text}' names CMake's build folder, which gencuda's build does not have")
-        for folder in _folders_above(self.project.source):
+        for folder in folders_above(self.project.source):
             if is_within(folder, self._checkout):
                 way = os.path.relpath(folder, self.project.source)
                 text = _replace_folder(text, folder, "$(dir)" if way == "." else f"$(dir)/{way}")
@@ -117,11 +118,6 @@ def add_once(keys: Keys, path: str, item: Any) -> None:
     for name in path.split("."):
         present = present.get(name, {})
     add(keys, path, [] if item in list(present) else [item])
-
-
-def _folders_above(folder: str) -> list[str]:
-    """Itself first, and the root last."""
-    return [folder, *(_folders_above(os.path.dirname(folder)) if folder != "/" else [])]
 
 
 def _replace_folder(text: str, folder: str, replacement: str) -> str:

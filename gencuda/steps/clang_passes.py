@@ -8,6 +8,8 @@ import os
 
 HOST, PRECOMPILED = "host", "precompiled"
 _OF_ONE_COMPILE = ("-o", "-dependency-file", "-MT", "-main-file-name", "-fcuda-include-gpubinary")
+_HOSTS_LAYOUT = "-mlong-double-128"
+"""Without it, `long double` and `max_align_t` are smaller on the device. The driver cannot give it to those passes."""
 
 
 def header_suffix(name: str) -> str:
@@ -42,7 +44,8 @@ class Passes:
         if "--create" not in self._fatbinary or "-emit-obj" not in host:
             raise ValueError
         self._output = output
-        self._compilers = {_value(command, "-target-cpu"): command for command in device[::2]} | {HOST: host}
+        compilers = ([*command[:-1], _HOSTS_LAYOUT, command[-1]] for command in device[::2])
+        self._compilers = {_value(command, "-target-cpu"): command for command in compilers} | {HOST: host}
         self._assemblers = {_value(command, "--gpu-name"): command for command in device[1::2]}
         self.is_relocatable = "-fgpu-rdc" in host
         self.programs = [host[0], device[1][0], self._fatbinary[0]]

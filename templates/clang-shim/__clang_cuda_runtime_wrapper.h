@@ -81,3 +81,5 @@
 #pragma pop_macro("X")
 #pragma pop_macro("Y")
 #pragma pop_macro("Z")
+
+#include "gencuda_as_nvcc.h"

@@ -14,12 +14,15 @@ from gencuda.steps.clang_passes import HOST, PRECOMPILED, header_suffix
 from gencuda.toolchain.clang.find import Installation
 from gencuda.toolchain.clang.flags import (
     EXACT_ROOT,
+    all_cuda_options,
     cuda_arguments,
     cuda_options,
-    host_arguments,
     ptxas_arguments,
+    stream_arguments,
     translated,
 )
+from gencuda.toolchain.clang.host_flags import host_arguments
+from gencuda.toolchain.clang.macros import arch_macros, nvccs_macros
 from gencuda.toolchain.clang.shim import Shim
 from gencuda.toolchain.commands import FLAGS, INPUTS, OUTPUT, WRITE_DEPFILE, Argv, Command, Rule, Slot
 from gencuda.toolchain.host import COLOURS, include_arguments, macro_arguments
@@ -70,27 +73,33 @@ class Clang(NamedTuple):
         if extension == ".ptx":
             own = words_of(option for option in cuda_options(settings.flags["cuda"]) if translated(option) is not None)
             return self.nvcc.flags(replace(settings, flags={**settings.flags, "cuda": own}), extension, (), ())
-        return (
-            *("-x", "cuda", *([f"-std={settings.std.value}"] if settings.std else [])),
+        early, late = cuda_arguments(all_cuda_options(settings.flags["cuda"], self.nvcc.environment))
+        arguments = (
+            *("-x", "cuda", *nvccs_macros(self.nvcc.toolkit, settings), *early),
+            *([f"-std={settings.std.value}"] if settings.std else []),
             *self.arch_flags(settings),
             *(RDC if settings.rdc else ()),
             # As nvcc does, whatever the host's level is.
             *("-Xarch_device", "-O1" if settings.is_quick else "-O3", *EXACT_ROOT.split()),
+            # nvcc's device compiler never concludes from two types that pointers differ, and kernels rely on that.
+            *("-Xarch_device", "-fno-strict-aliasing"),
             *include_arguments(roots, system_roots),
             *macro_arguments(settings),
             *host_arguments(GCC.read(settings.flags["host"])),
             *ptxas_arguments(settings.flags_for("ptxas")),
-            *cuda_arguments(settings.flags["cuda"]),
+            *late,
             *include_arguments((), self.nvcc.toolkit.include_roots),
             *("-isystem", self.shim.in_commands, *_QUIET),
         )
+        return (*arguments, *stream_arguments(arguments))
 
     def arch_flags(self, settings: Compile) -> Argv:
         arches = [f"--offload-arch=sm_{arch}" for arch in settings.code.arches]
         needs_ptx_9 = any(arch.number in _NEED_PTX_9 for arch in settings.code.arches)
         if needs_ptx_9 and self.installation.version.startswith("22."):
             arches.append("--cuda-feature=+ptx90")
-        return (*arches, *(f"--cuda-include-ptx=sm_{arch}" for arch in settings.code.ptx))
+        arches += (f"--cuda-include-ptx=sm_{arch}" for arch in settings.code.ptx)
+        return (*arches, *arch_macros(self.nvcc.toolkit, settings))
 
     def header_compiles(self, settings: Compile) -> Mapping[str, Compile]:
         header = replace(settings, form="header", first_header=None)

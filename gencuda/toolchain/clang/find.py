@@ -44,9 +44,9 @@ def find_clang(machine: Machine, named: Named) -> tuple[str, str]:
 
 
 def probe_clang(machine: Machine, named: Named, toolkit: Toolkit, compilers: Compilers) -> Installation:
-    """Its objects are linked by the host compiler, so it takes that one's target and C++ library, not its own."""
+    """clang takes the target and C++ library of the host compiler that was chosen for CUDA, as nvcc would."""
     path, version = find_clang(machine, named)
-    host = compilers.cxx.path
+    host = compilers.for_nvcc.path
     probes = [machine.start([host, flag]) for flag in ("-dumpmachine", "-print-file-name=crtbegin.o", "-print-sysroot")]
     target, start_file, sysroot = (probe.answer().stdout.strip() for probe in probes)
     arguments = ["--no-default-config", f"--target={target}", f"--cuda-path={toolkit.clang_root}"]

@@ -1,27 +1,24 @@
-"""Says to clang what a manifest says to nvcc and to the host compiler."""
+"""Translates nvcc's options for clang."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
+from gencuda.errors import Text
 from gencuda.manifest.blocks import Texts
+from gencuda.toolchain.clang.host_flags import host_arguments
+from gencuda.toolchain.nvcc.environment import NvccEnvironment
 from gencuda.toolchain.nvcc.reading import forwarded
-from gencuda.toolchain.options import GCC, Option, Syntax, in_place_of
+from gencuda.toolchain.options import GCC, FromEnvironment, Option, Syntax, arguments_of, in_place_of
 
 T = TypeVar("T")
-_ONLY_FOR_THE_HOST = re.compile(
-    r"-O.*|-g.*|-pg|--?coverage|-f(no-)?(sanitize|stack-|cf-protection|omit-frame|profile|instrument|plt|unroll|tree-"
-    r"|inline|fast-math|fp-|math-errno|signed-zeros|(unsafe|finite|associative|reciprocal|trapping|rounding)-math).*"
-)
-"""nvcc keeps these from device code, and clang would not."""
-_LEFT_OUT = re.compile(r"-flto(=.*)?|-f(no-)?fat-lto-objects|-fwhole-program-vtables|-x")
-"""As under nvcc, a CUDA object takes no part in the host's LTO."""
 
 _PTXAS, _FATBINARY, _DEVICE = "-Xcuda-ptxas", "-Xcuda-fatbinary", "-Xarch_device"
 _FLUSH, _DIVISION = "-fgpu-flush-denormals-to-zero", "-mllvm -nvptx-prec-divf32"
 _ROUGH_ROOT = "-mllvm -nvvm-reflect-add=__CUDA_PREC_SQRT=0 -mllvm -nvptx-prec-sqrtf32=0"
 EXACT_ROOT = "-mllvm -nvvm-reflect-add=__CUDA_PREC_SQRT=1"
 """nvcc's default. clang's own gives an approximate sqrtf."""
+_PER_THREAD = "CUDA_API_PER_THREAD_DEFAULT_STREAM"
 _SWITCHES = {
     "-G --device-debug": f"{_DEVICE} -O0 {_DEVICE} -g --cuda-noopt-device-debug -D__CUDACC_DEBUG__",
     "-lineinfo --generate-line-info": f"{_DEVICE} -gline-directives-only",
@@ -46,8 +43,8 @@ _BY_VALUE = {
     "-prec-sqrt --prec-sqrt": {"true": f"{EXACT_ROOT} -mllvm -nvptx-prec-sqrtf32=1", "false": _ROUGH_ROOT},
     "-fmad --fmad": {"true": f"{_DEVICE} -ffp-contract=fast", "false": f"{_DEVICE} -ffp-contract=off"},
     "-default-stream --default-stream": {
-        "per-thread": "-fgpu-default-stream=per-thread",
-        **dict.fromkeys(("legacy", "null"), "-fgpu-default-stream=legacy"),
+        "per-thread": f"-D{_PER_THREAD}=1",
+        **dict.fromkeys(("legacy", "null"), f"-U{_PER_THREAD}"),
     },
     "-Werror --Werror": {
         "all-warnings": f"-Werror {_PTXAS} --warning-as-error",
@@ -79,12 +76,14 @@ _LISTS = {
 _FRONT_ENDS_MESSAGES = re.compile(r"--(diag_(suppress|warning|remark)\b.*|display_error_number)|\w+")
 _RANK = {"-use_fast_math": -1, "--use_fast_math": -1, "-G": 1, "--device-debug": 1}
 """Under nvcc, wherever they stand, --use_fast_math gives way to the flags for its parts, and -G wins over a level."""
+_ALSO_SAID_BY_KEYS = ("-D", "-U", "-I", "-isystem", "-include", "-std", "-Xcompiler", "-Xptxas")
+"""For these it matters that NVCC_PREPEND_FLAGS comes before `defines`, `include_roots`, `std` and the other flags."""
 _NAMES = [
     names.split() for names in (*_BY_VALUE, *_WITH_ANY_VALUE, *_LISTS, "-Xcompiler --compiler-options", "-Xcudafe")
 ]
 _SWITCH_BY_NAME = {name: meaning for names, meaning in _SWITCHES.items() for name in names.split()}
 _FIRST_NAME = {name: names[0] for names in _NAMES for name in names}
-_SYNTAX = Syntax(attached="-D -U -I -O", after_equals="", apart="-Xclang -mllvm", long_names=_FIRST_NAME)
+_SYNTAX = Syntax(attached="-D -U -I -O", after_equals="", apart="-Xclang -mllvm --param", long_names=_FIRST_NAME)
 
 
 def _entry(table: Mapping[str, T], name: str) -> T | None:
@@ -101,13 +100,13 @@ def cuda_options(flags: Texts) -> Iterator[Option]:
 
 
 def host_options_in(option: Option) -> list[Option]:
-    """Those that one of nvcc's options would hand to the host compiler."""
+    """Returns the options that one of nvcc's would hand to the host compiler."""
     words = forwarded(option.value or "") if option.name == "-Xcompiler" else []
     return list(GCC.read(in_place_of(option.words[0], words)))
 
 
 def translated(option: Option) -> list[str] | None:
-    """One of nvcc's options. None if clang has nothing like it, or it is not nvcc's."""
+    """Returns clang's arguments for one of nvcc's options, or None if it has nothing like it or it is not nvcc's."""
     name, value = option.name, option.value
     if value is None:
         return _SWITCH_BY_NAME[name].split() if name in _SWITCH_BY_NAME else None
@@ -130,19 +129,42 @@ def _list_items(value: str) -> list[str]:
     return [re.sub(r'\\([\\,"])', r"\1", item) for item in re.findall(r'(?:\\.|"[^"]*"|[^,])+', value)]
 
 
-def host_arguments(options: Iterable[Option]) -> list[str]:
-    arguments = []
-    for option in (option for option in options if not _LEFT_OUT.fullmatch(option.name)):
-        arguments += ["-Xarch_host"] if _ONLY_FOR_THE_HOST.fullmatch(option.name) else []
-        arguments += (word.value for word in option.words)
-    return arguments
+def all_cuda_options(flags: Texts, environment: NvccEnvironment) -> list[Option]:
+    """Reads `flags.cuda` with the flags that nvcc would put before and after its command line."""
+    before = tuple(FromEnvironment.of("NVCC_PREPEND_FLAGS", word) for word in environment.prepend)
+    after = tuple(FromEnvironment.of("NVCC_APPEND_FLAGS", word) for word in environment.append)
+    return [option for part in (before, flags, after) for option in cuda_options(part)]
 
 
-def cuda_arguments(flags: Texts) -> list[str]:
-    """What is not nvcc's goes to clang as written."""
-    options = sorted(cuda_options(flags), key=lambda option: _RANK.get(option.name, 0))
-    pairs = ((translated(option), option.words) for option in options)
-    return [word for own, written in pairs for word in (own if own is not None else [text.value for text in written])]
+def variable_of(option: Option) -> str:
+    """Returns the environment variable that the option comes from, or an empty string."""
+    first = option.words[0]
+    return first.variable if isinstance(first, FromEnvironment) else ""
+
+
+def forwards_unknown(options: Iterable[Option]) -> bool:
+    """Tells whether nvcc would hand the options that it does not know to the host compiler."""
+    return any(option.name.lstrip("-") == "forward-unknown-to-host-compiler" for option in options)
+
+
+def cuda_arguments(options: Sequence[Option]) -> tuple[list[str], list[str]]:
+    """Returns the arguments that go before those for the manifest's other keys, and the ones that go after them."""
+    early, late = list[str](), list[str]()
+    for_the_host = forwards_unknown(options)
+    for option in sorted(options, key=lambda option: _RANK.get(option.name, 0)):
+        arguments = translated(option)
+        if arguments is None:
+            arguments = host_arguments([option]) if for_the_host else arguments_of([option])
+        is_early = variable_of(option) == "NVCC_PREPEND_FLAGS" and option.name in _ALSO_SAID_BY_KEYS
+        (early if is_early else late).extend(arguments)
+    return early, late
+
+
+def stream_arguments(arguments: Sequence[str]) -> list[str]:
+    """Under nvcc one macro moves all work to the per-thread stream. clang must be told to move the launches too."""
+    said = [option.name for option in GCC.read(map(Text, arguments)) if option.any_macro == _PER_THREAD]
+    # Its driver hands this flag on only for HIP.
+    return ["-Xclang", "-fgpu-default-stream=per-thread"] if said and said[-1] != "-U" else []
 
 
 def ptxas_arguments(flags: Sequence[str]) -> list[str]:

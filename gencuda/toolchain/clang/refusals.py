@@ -9,17 +9,21 @@ from gencuda.device.arch import Arch
 from gencuda.errors import Position, ToolError
 from gencuda.toolchain.clang.compiler import RDC
 from gencuda.toolchain.clang.find import Installation
-from gencuda.toolchain.clang.flags import cuda_options, host_arguments, host_options_in, translated
+from gencuda.toolchain.clang.flags import all_cuda_options, forwards_unknown, host_options_in, translated, variable_of
+from gencuda.toolchain.clang.host_flags import host_arguments, is_for_every_pass
 from gencuda.toolchain.compilers import Compilers
 from gencuda.toolchain.interface import Compile, FlagProblem
 from gencuda.toolchain.machine import Machine
 from gencuda.toolchain.nvcc import dialect
-from gencuda.toolchain.options import GCC, FromEnvironment, Option
+from gencuda.toolchain.nvcc.environment import read_nvcc_environment
+from gencuda.toolchain.options import GCC, Option, arguments_of
 from gencuda.toolchain.toolkit import Toolkit
 
 _ONLY_NVCC = "keep it for nvcc, under when: [{if: {cuda_compiler: nvcc}, ...}]; or build with --cuda-compiler nvcc"
 _NEEDS_CLANGS_RUNTIME = re.compile(r"-fsanitize=.*|-fopenmp(=.*)?|--?coverage|-fprofile-(arcs|generate|instr-gen).*")
 _ALWAYS_TAKEN = ("-D", "-U", "-I", "-isystem", "-include", "-O", "-W", "-fPIC", "-fvisibility=")
+_IGNORED_BY_CLANG = ("-funsigned-bitfields", "-fno-signed-bitfields", "-fsingle-precision-constant")
+"""clang takes these and does nothing, though they change what a program computes."""
 _SAID_BY_A_KEY = {
     "rdc": re.compile(r"-f(no-)?(gpu|cuda)-rdc|--(no-)?offload-new-driver"),
     "arches": re.compile(r"--(no-)?(offload-arch|cuda-gpu-arch|cuda-include-ptx)=.*"),
@@ -34,6 +38,7 @@ class Refusals:
     def __init__(self, machine: Machine, clang: Installation, toolkit: Toolkit, compilers: Compilers) -> None:
         self._machine, self._clang, self._toolkit, self._compilers = machine, clang, toolkit, compilers
         self._title = f"clang {clang.version}"
+        self._environment = read_nvcc_environment(machine)
 
     def _complaint(self, arguments: Sequence[str], arch: Arch | None = None, *, is_strict: bool = False) -> str:
         """Empty if clang's driver takes them, and would run the usual tools."""
@@ -46,13 +51,18 @@ class Refusals:
         return "" if said.count('\n "') == _JOBS_FOR_ONE_ARCH else "it changes which tools clang runs"
 
     def host_flag_problem(self, option: Option) -> FlagProblem | None:
-        """The environment's flags are meant for every project, so one that clang lacks is only left out."""
-        if option.is_from_environment and self._host_complaint(option):
+        """CXXFLAGS is meant for every project, so a flag there that only tunes gcc's code is left out, not refused."""
+        has_meaning = is_for_every_pass(option) or option.name in _IGNORED_BY_CLANG or option.name.startswith("@")
+        if variable_of(option) in ("CPPFLAGS", "CXXFLAGS") and not has_meaning and self._host_complaint(option):
             return FlagProblem(f"is left out for CUDA sources: {self._title} does not take it", True)
         return None
 
     def _host_complaint(self, option: Option) -> str:
-        return "" if option.name.startswith(_ALWAYS_TAKEN) else self._complaint(host_arguments([option]))
+        arguments = host_arguments([option])
+        if not arguments or option.name.startswith(_ALWAYS_TAKEN):
+            return ""
+        # Behind -Xarch_host, clang passes over a flag that it does not know. So it is also asked about the bare flag.
+        return self._complaint([*arguments, *arguments_of([option])])
 
     def check_form(self, form: str, position: Position | None) -> None:
         if form == "optixir":
@@ -70,7 +80,7 @@ class Refusals:
             raise ToolError(f"{self._title} has no `lto` for device code", where("lto"), f"use rdc; or {_ONLY_NVCC}")
         if settings.rdc:
             self._check_rdc(where("rdc"))
-        cuda = list(cuda_options(settings.flags["cuda"]))
+        cuda = all_cuda_options(settings.flags["cuda"], self._environment)
         for option in (*GCC.read(settings.flags["host"]), *(item for own in cuda for item in host_options_in(own))):
             self._check_host_option(option, where(""))
         for option in (option for option in cuda if translated(option) is None):
@@ -79,7 +89,10 @@ class Refusals:
             if key := next(keys, dialect.bypassed_key(written[0])):
                 raise self._refused(option, "cannot be given", where(""), f"use {key} instead")
             # clang would take many of nvcc's names for something else, such as -odir for -o.
-            if option.name.partition("=")[0] in self._nvccs_names or self._complaint(written, is_strict=True):
+            is_nvccs = option.name.partition("=")[0] in self._nvccs_names
+            if forwards_unknown(cuda) and not is_nvccs:
+                self._check_host_option(option, where(""))
+            elif is_nvccs or variable_of(option).startswith("NVCC_") or self._complaint(written, is_strict=True):
                 raise self._refused(option, "has nothing like", where(""), _ONLY_NVCC)
             self._check_runtime(option, where(""))
 
@@ -102,12 +115,15 @@ class Refusals:
 
     def _check_host_option(self, option: Option, position: Position | None) -> None:
         self._check_runtime(option, position)
-        if self._host_complaint(option):
+        if option.name.startswith("@"):
+            raise self._refused(option, "would give device code the host flags in", position, "write the flags out")
+        if option.name in _IGNORED_BY_CLANG or self._host_complaint(option):
             raise self._refused(option, "does not take", position, f"move it to flags.cxx; or {_ONLY_NVCC}")
 
     def _refused(self, option: Option, reason: str, position: Position | None, hint: str) -> ToolError:
-        first = option.words[0]
-        origin = f" in {first.variable}" if isinstance(first, FromEnvironment) else ""
-        return ToolError(
-            f"{self._title} {reason} '{option}'{origin}", None if origin else first.position or position, hint
-        )
+        message = f"{self._title} {reason} '{option}'"
+        if variable := variable_of(option):
+            # A manifest's `when` cannot hold back a flag that comes from the environment.
+            hint = f"take it out of {variable}; or build with --cuda-compiler nvcc" if _ONLY_NVCC in hint else hint
+            return ToolError(f"{message} in {variable}", hint=hint)
+        return ToolError(message, option.words[0].position or position, hint)

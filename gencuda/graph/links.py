@@ -95,6 +95,7 @@ def _link(target: Target, link: Link, output: str, objects: Argv, paths: Paths) 
     inputs = objects + paths.files(link.built_libraries)
     slot, suffix = _inputs_slot(inputs)
     command = (link.linker.path, FLAGS, "-o", OUTPUT, slot, LIBS)
+    files = (path for library in link.libraries for path in (library.file, *library.reads) if path)
     name, step = ("link_extension", "link-extension") if target.extension else ("link", "link")
     return Edge(
         Rule(name + suffix, "LINK", command, link.linker.fingerprint, step),
@@ -102,7 +103,7 @@ def _link(target: Target, link: Link, output: str, objects: Argv, paths: Paths) 
         inputs,
         paths.aliased(flags),
         paths.aliased([*libraries, *(flag.value for flag in last)]),
-        implicit=paths.files((*(library.file for library in link.libraries if library.file), *link.named_files)),
+        implicit=paths.files((*files, *link.named_files)),
         pool=target.pool,
         position=target.position,
     )

@@ -42,6 +42,7 @@ def _require(toolchain: Toolchain, name: Text) -> Package:
     package = _find(toolchain, stem)
     if isinstance(package, Missing):
         message = f"CUDA {toolkit.version} at {toolkit.root} has no library '{name.value}'"
+        message += f" for {toolchain.platform}" if toolchain.is_cross else ""
         raise ToolError(message, name.position, package.hint)
     libraries = list(package.libraries)
     for spellings in _needs(stem, package.libraries[0].file):
@@ -75,7 +76,9 @@ def _find(toolchain: Toolchain, name: str) -> Package | Missing:
         return Package(libraries=(Library(arguments=("-ldl",)),))
     passed_over = []
     for place, path in _candidates(toolchain, name):
-        if major := other_major(toolchain, place, path):
+        if not toolchain.may_link(path):
+            passed_over.append(f"{path} is for this machine")
+        elif major := other_major(toolchain, place, path):
             passed_over.append(f"{path} is for CUDA {major}")
         else:
             library = library_file(toolchain.machine.watcher, path)
@@ -105,6 +108,11 @@ def _headers(toolchain: Toolchain, name: str, place: Place) -> tuple[str, ...]:
 
 
 def _how_to_get(toolchain: Toolchain, name: str) -> str:
+    if toolchain.is_cross:
+        return (
+            f"install NVIDIA's cross packages, which fill a folder in {toolchain.require_toolkit().root}/targets; "
+            "or put the wheels for that processor on PYTHONPATH, with `pip install --platform ... --target DIR`"
+        )
     if packages := catalogue.packages_with(name, toolchain.require_toolkit()):
         return packages
     folders = (place.libraries for place in places(toolchain) if not place.is_system)

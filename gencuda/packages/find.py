@@ -6,13 +6,21 @@ from collections.abc import Callable
 from gencuda.disk.layout import is_within
 from gencuda.errors import Notice
 from gencuda.packages import cuda, mpi, parallel, pkg_config
-from gencuda.packages.provider import Missing, Package, Provider, Query
+from gencuda.packages.provider import Missing, Package, Provider, Query, file_for_this_machine
 from gencuda.toolchain.toolchain import Toolchain
 
 _BY_NAME: dict[str, Provider] = {"threads": parallel.threads, "openmp": parallel.openmp, "mpi": mpi.find}
 
 
 def find_package(toolchain: Toolchain, query: Query) -> Package | Missing:
+    package = _first_found(toolchain, query)
+    if isinstance(package, Package) and (path := file_for_this_machine(toolchain, package.libraries)):
+        hint = "put one for that platform first on PKG_CONFIG_PATH or CMAKE_PREFIX_PATH"
+        return Missing(hint, f"has {path}, which is made for this machine and not for {toolchain.platform}")
+    return package
+
+
+def _first_found(toolchain: Toolchain, query: Query) -> Package | Missing:
     name = query.name
     if query.via:
         return _from_cmake(toolchain, query) if query.via == "cmake" else pkg_config.find(toolchain, name)

@@ -20,6 +20,8 @@ class Library(NamedTuple):
     run_paths: tuple[str, ...] = ()
     """Folders in which the program must look when it starts."""
     device_link_flags: tuple[str, ...] = ()
+    reads: tuple[str, ...] = ()
+    """Other files that the link depends on, such as a linker script."""
 
 
 def is_shared(path: str) -> bool:

@@ -5,6 +5,7 @@ import os
 from gencuda.packages.arguments import joined, values_of
 from gencuda.packages.libraries import Library, search
 from gencuda.packages.provider import Missing, Package, from_arguments, libraries_named, split_arguments
+from gencuda.toolchain.cross import is_for_another_cpu
 from gencuda.toolchain.machine import PKG_CONFIG_VARIABLES, Answer, Machine
 from gencuda.toolchain.toolchain import Toolchain
 
@@ -26,6 +27,8 @@ def find(toolchain: Toolchain, name: str, first_folder: str = "") -> Package | M
         return Missing("install pkg-config, if it is a pkg-config package")
     search = ":".join(filter(None, (first_folder, machine.getenv("PKG_CONFIG_PATH"))))
     program = ["env", f"PKG_CONFIG_PATH={search}", tool] if first_folder else [tool]
+    if toolchain.is_cross and not machine.getenv("PKG_CONFIG") and not machine.getenv("PKG_CONFIG_LIBDIR"):
+        program = ["env", f"PKG_CONFIG_LIBDIR={':'.join(_cross_folders(toolchain))}", *program]
     questions = ("--modversion", "--cflags", "--libs", "--libs --static", *_WHERE_AND_WHAT_ELSE)
     version, cflags, libs, static_libs, *origin = _ask(machine, program, name, questions)
     folder = _watch(machine, program, name, origin, {name})
@@ -44,6 +47,14 @@ def find(toolchain: Toolchain, name: str, first_folder: str = "") -> Package | M
     library = PackageLibrary(*package.libraries[0])
     library.name, library.folder, library.include_roots = name, folder, package.include_roots
     return package._replace(libraries=(library,))
+
+
+def _cross_folders(toolchain: Toolchain) -> list[str]:
+    """These replace pkg-config's own folders, which describe this machine. What is under `share` serves any."""
+    root = toolchain.machine.getenv("PKG_CONFIG_SYSROOT_DIR") or ""
+    triple = toolchain.triple if is_for_another_cpu(toolchain.triple) else f"{toolchain.spec.cpu}-linux-gnu"
+    shelves = [f"local/lib/{triple}", f"lib/{triple}", f"{triple}/lib", *(("lib", "lib64") if root else ()), "share"]
+    return [f"{root}/usr/{shelf}/pkgconfig" for shelf in shelves]
 
 
 def _ask(machine: Machine, program: list[str], name: str, questions: tuple[str, ...]) -> list[Answer]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from gencuda.errors import Notice
 from gencuda.packages.arguments import joined, values_of
 from gencuda.packages.libraries import Library, library_file, run_paths, search
+from gencuda.toolchain.cross import is_for_this_machine
 from gencuda.toolchain.toolchain import Toolchain
 
 
@@ -59,6 +60,9 @@ class Package(NamedTuple):
     libraries: tuple[Library, ...] = ()
     by_language: tuple[ForLanguage, ...] = ()
     least_std: str = ""
+    least_c_std: str = ""
+    interface_sources: tuple[str, ...] = ()
+    """Each target that uses the package compiles these as its own."""
     uses_cuda: bool = False
     needs_shared_cudart: bool = False
     sources: tuple[PackageSource, ...] = ()
@@ -102,6 +106,14 @@ def libraries_named(toolchain: Toolchain, arguments: Sequence[str]) -> dict[str,
         elif word.startswith("-l") and (library := search(watcher, word[2:], folders)):
             found[word] = library
     return found
+
+
+def file_for_this_machine(toolchain: Toolchain, libraries: Sequence[Library]) -> str:
+    """In a cross build, returns the first file among them that was made for this machine; otherwise nothing."""
+    if not libraries or not toolchain.is_cross:
+        return ""
+    named = libraries_named(toolchain, [word for library in libraries for word in library.arguments]).values()
+    return next(filter(is_for_this_machine, (library.file for library in (*libraries, *named))), "")
 
 
 def from_arguments(toolchain: Toolchain, version: str, cflags: list[str], libs: list[str]) -> Package:

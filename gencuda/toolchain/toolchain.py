@@ -12,6 +12,7 @@ from gencuda.manifest import values
 from gencuda.manifest.request import CUDA_MODES, Request
 from gencuda.toolchain.arches import KEYWORDS, ArchModel, Selection
 from gencuda.toolchain.compilers import Compilers, Tool
+from gencuda.toolchain.cross import is_for_another_cpu, is_for_this_machine, triple_of
 from gencuda.toolchain.cuda_choice import CUDA_COMPILERS, CudaChoice, choose_cuda_compiler
 from gencuda.toolchain.gpus import gpus
 from gencuda.toolchain.host import HostCompiler, Nasm
@@ -60,6 +61,26 @@ class Toolchain:
             self._others[spec] = Toolchain(self.machine, self._request, self.report, spec, folder, self._work)
             self._others[spec]._others = self._others
         return self._others[spec]
+
+    @cached_property
+    def triple(self) -> str:
+        return triple_of(self.machine, self.compilers.cxx.path)
+
+    @cached_property
+    def is_cross(self) -> bool:
+        """Whether its compilers build for another platform, as the manifest or the compiler itself says."""
+        spec, here = self.spec, Spec()
+        if (spec.c or spec.cxx) and (spec.os, spec.cpu) != (here.os, here.cpu):
+            return True
+        return self.compilers.is_named and is_for_another_cpu(self.triple)
+
+    @property
+    def platform(self) -> str:
+        """Names what a cross build is for, in a message."""
+        return self.triple if is_for_another_cpu(self.triple) else f"{self.spec.os} on {self.spec.cpu}"
+
+    def may_link(self, path: str) -> bool:
+        return not (self.is_cross and is_for_this_machine(path))
 
     def compiler(self, language: str, *, for_trial: bool = False) -> Compiler:
         """A trial runs during configure, before the build folder has its files."""
@@ -156,7 +177,9 @@ class Toolchain:
 
     @cached_property
     def toolkit(self) -> Toolkit | None:
-        return probe.probe_toolkit(self.machine, self.nvcc, self.compilers) if self.nvcc else None
+        return (
+            probe.probe_toolkit(self.machine, self.nvcc, self.compilers, is_cross=self.is_cross) if self.nvcc else None
+        )
 
     def check_request(self) -> None:
         """Flags are checked even if no target turns out to need them."""

@@ -32,11 +32,15 @@ class Toolkit(NamedTuple):
     clang_root: str
     include_roots: tuple[str, ...]
     library_folders: tuple[str, ...]
+    """In a cross build, these leave out the folders that hold this machine's runtime."""
     arches: frozenset[Arch]
     has_random_seed: bool
     has_split_compile: bool
     has_fast_compile: bool
     host: Host
+    is_cross: bool = False
+    tool_library_folders: tuple[str, ...] = ()
+    """Where the libraries that its own programs load may lie."""
 
     @property
     def major(self) -> int:

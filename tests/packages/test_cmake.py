@@ -31,7 +31,7 @@ SMALL = "add_library(Small::Small INTERFACE IMPORTED)\ntarget_compile_definition
 def calls(project, monkeypatch):
     """Counts the runs of CMake since it was last asked. Packages go into `prefix`."""
     log = project.write({"tools/log": ""}) / "tools/log"
-    project.script("tools/bin/cmake", f'echo >> "{log}"; exec "{tools.need("cmake")}" "$@"')
+    project.script("tools/bin/cmake", f'[ "$1" = -S ] && echo >> "{log}"; exec "{tools.need("cmake")}" "$@"')
     monkeypatch.setenv("PATH", f"{project / 'tools/bin'}:{os.environ['PATH']}")
     monkeypatch.setenv("CMAKE_PREFIX_PATH", str(project / "prefix"))
 

@@ -32,7 +32,9 @@ def find(toolchain: Toolchain, query: Query) -> Package | Missing:
         # What a failure rests on is not known, so it is tried again at each configure.
         if answer["state"] != "failed":
             places = could_hold(toolchain, name, is_missing=answer["state"] == "absent")
-            libraries = (word for word in answer.get("link", ()) if os.path.isabs(word))
+            libraries = (
+                word for key in ("link", "object_files") for word in answer.get(key, ()) if os.path.isabs(word)
+            )
             folders = {*map(os.path.dirname, files), *prefixes(toolchain, name)}
             machine.answers.keep(question, answer, {*files, *places, *libraries}, folders)
     if answer["state"] != "found":
@@ -46,7 +48,7 @@ def find(toolchain: Toolchain, query: Query) -> Package | Missing:
 def _ask(cmake: str, toolchain: Toolchain, query: Query) -> Outcome:
     """First without CUDA, since CMake takes seconds to try that out, and the package may not be there at all."""
     first = ask_cmake(cmake, toolchain, query, with_cuda=False)
-    if first.answer["state"] == "absent" or not toolchain.toolkit:
+    if first.answer["state"] in ("absent", "refused") or not toolchain.toolkit:
         return first
     second = ask_cmake(cmake, toolchain, query, with_cuda=True)
     if second.answer["state"] == "failed" and first.answer["state"] == "found":
@@ -60,6 +62,9 @@ def _missing(query: Query, answer: Any) -> Missing:
         return Missing(f"for a CMake package, add the prefix of {name}Config.cmake to CMAKE_PREFIX_PATH")
     if answer["state"] == "failed":
         return Missing("mend what CMake names", f"cannot be used. CMake says:\n{answer['said']}")
+    if answer["state"] == "refused":
+        hint = "choose other `targets` of it, or name its files under `sources` and `libs`"
+        return Missing(hint, f"asks for what gencuda cannot carry: {'; '.join(dict.fromkeys(answer['refused']))}")
     if unknown := [target for target in query.targets if target not in targets]:
         return Missing(suggest(unknown[0], targets) or "it has no targets", f"has no target '{unknown[0]}'")
     hint = f"name those to use under `targets`: {', '.join(targets)}" if targets else "name its files under `libs`"

@@ -25,7 +25,7 @@ def prefixes(toolchain: Toolchain, name: str) -> list[str]:
     getenv = toolchain.machine.getenv
     named = (getenv(variable) or "" for variable in _prefix_variables(name))
     found = [entry for value in named for entry in value.replace(";", ":").split(":")]
-    if toolchain.spec.runs_here:
+    if toolchain.spec.runs_here and not toolchain.is_cross:
         is_environment = sys.prefix != sys.base_prefix or os.path.isdir(f"{sys.prefix}/conda-meta")
         found += (getenv("CONDA_PREFIX") or "", sys.prefix if is_environment else "", *site_folders())
         found += _published_cmake_folders(toolchain.machine)

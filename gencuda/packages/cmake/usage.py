@@ -28,7 +28,10 @@ def as_package(toolchain: Toolchain, answer: Any) -> Package:
         by_language.append(ForLanguage(language, roots, defines, flags, host_flags))
     # The build links the runtime itself, once.
     runtimes = [word for word in answer["link"] if toolchain.toolkit and _RUNTIME.fullmatch(word)]
-    libraries = _libraries(toolchain, [word for word in answer["link"] if word not in runtimes])
+    libraries = [library_file(toolchain.machine.watcher, path) for path in answer["object_files"]]
+    libraries += _libraries(toolchain, [word for word in answer["link"] if word not in runtimes])
+    if answer["link_depends"]:
+        libraries.append(Library(reads=tuple(answer["link_depends"])))
     options = NVCC.read(map(Text, answer["device_link"]))
     if device_link := arguments_of(option for option in options if not option.name.startswith(_FOR_THE_HOST_LINK)):
         libraries.append(Library(device_link_flags=tuple(device_link)))
@@ -39,6 +42,8 @@ def as_package(toolchain: Toolchain, answer: Any) -> Package:
         libraries=tuple(libraries),
         by_language=tuple(part for part in by_language if any(part[1:])),
         least_std=max((*cxx["std"], *languages["cuda"]["std"]), default=""),
+        least_c_std="".join(answer["languages"].get("c", {}).get("std", ())),
+        interface_sources=tuple(answer["sources"]),
         uses_cuda=bool(runtimes),
         needs_shared_cudart=any(word == "-lcudart" or is_shared(word) for word in runtimes),
     )

@@ -23,11 +23,15 @@ def places(toolchain: Toolchain) -> Iterator[Place]:
     yield from (Place(folder, is_system=folder in SYSTEM_FOLDERS) for folder in toolkit.library_folders)
     for prefix in _prefixes(toolkit):
         yield from (Place(f"{prefix}/{name}", f"{prefix}/include") for name in ("lib64", "lib"))
+    # Wheels for another processor lie in no environment. The recorded variable finds them when Ninja configures again.
+    entries = (toolchain.machine.getenv("PYTHONPATH") or "").split(os.pathsep) if toolchain.is_cross else []
+    foreign = (os.path.abspath(f"{entry}/nvidia") for entry in entries if entry)
     # nvcc may come from the wheels of another Python.
-    for folder in dict.fromkeys(filter(None, (toolkit.wheel_folder, *wheel_folders()))):
+    for folder in dict.fromkeys(filter(None, (toolkit.wheel_folder, *foreign, *wheel_folders()))):
         for wheel in toolchain.machine.watcher.listing(folder).folders:
             yield Place(f"{folder}/{wheel}/lib", f"{folder}/{wheel}/include", is_wheel=True)
-    yield from (Place(folder, is_system=True) for folder in SYSTEM_FOLDERS)
+    system = toolchain.compilers.library_folders if toolchain.is_cross else SYSTEM_FOLDERS
+    yield from (Place(folder, is_system=True) for folder in system)
 
 
 def _prefixes(toolkit: Toolkit) -> Iterator[str]:

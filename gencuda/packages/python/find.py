@@ -14,6 +14,9 @@ _INCLUDE_FOLDERS = {"pybind11": ("include",), "nanobind": ("include",), "numpy":
 def find(toolchain: Toolchain, query: Query) -> Package | Missing | None:
     """None if nothing says that the name is a Python package's."""
     watcher, name = toolchain.machine.watcher, query.name
+    if toolchain.is_cross:  # Even the headers of this Python describe this machine, and the others all need those.
+        is_pythons = name in ("python", "torch", *_INCLUDE_FOLDERS)
+        return Missing(f"gencuda's Python is for this machine, not for {toolchain.platform}") if is_pythons else None
     if name == "python":
         return python_headers(watcher)
     if name != "torch" and name not in _INCLUDE_FOLDERS:

@@ -1,5 +1,6 @@
 """Resolves the one device link of a binary, so that no arch of it is left without a kernel."""
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, cast
 
@@ -8,6 +9,7 @@ from gencuda.device.contents import read_file
 from gencuda.device.fatbin import device_code
 from gencuda.device.offloading import holds_clangs_own_rdc
 from gencuda.errors import ManifestError, Position, Text, UsageError, note, shown_path
+from gencuda.packages import cuda
 from gencuda.packages.libraries import Library
 from gencuda.resolve.evaluate.scope import Scope
 from gencuda.resolve.resolved import Source, Target
@@ -74,7 +76,9 @@ def resolve_device_link(outline: Outline, parts: Sequence[Target], libraries: Se
     flags = link_flags(
         compiler, target, sources, lto=lto, more_arches=not prebuilt, keeps_kernels=not sees_every_launch
     )
-    from_packages = (Text(flag) for library in libraries for flag in library.device_link_flags)
+    from_packages = [Text(flag) for library in libraries for flag in library.device_link_flags]
+    if toolchain.is_cross:  # Its cudadevrt may lie outside the toolkit.
+        from_packages += (Text(f"-L{os.path.dirname(item.file)}") for item in cuda.runtime(toolchain, "none", True))
     return DeviceLink(
         inputs=(*(source.object for source in sources), *unique(item.path for item in prebuilt)),
         compiler=compiler,

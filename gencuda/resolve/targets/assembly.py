@@ -10,6 +10,7 @@ from gencuda.disk.layout import Layout
 from gencuda.errors import ManifestError, Text
 from gencuda.manifest.blocks import ALL_LANGUAGES, Block
 from gencuda.manifest.kinds import Makes
+from gencuda.resolve.exporting.shipping import named_paths
 from gencuda.resolve.resolved import Source, Target
 from gencuda.resolve.settings.environment import environment_layers
 from gencuda.resolve.settings.merge import Layer, last, merge, unique
@@ -19,7 +20,7 @@ from gencuda.resolve.targets.dependencies import absorbed_objects, dependencies_
 from gencuda.resolve.targets.device_files import DeviceFiles
 from gencuda.resolve.targets.embedded import resolve_embeddings
 from gencuda.resolve.targets.extensions import entry_point, extension_layer, resolve_extension
-from gencuda.resolve.targets.from_packages import check_cuda_terms, package_sources
+from gencuda.resolve.targets.from_packages import check_c_standard, check_cuda_terms, interface_sources, package_sources
 from gencuda.resolve.targets.groups import Group, find_files, find_groups, first_cuda_source
 from gencuda.resolve.targets.outlines import Outline
 from gencuda.resolve.targets.precompiled import with_precompiled_headers
@@ -42,6 +43,7 @@ def assemble_target(outline: Outline, target: Target, targets: Mapping[str, Targ
     embeddings = resolve_embeddings(outline, targets)
     sources = _sources(outline, target, embeddings, layout)
     check_cuda_terms(outline, target, sources)
+    check_c_standard(target, sources)
     if outline.kind.is_device_code:
         return with_precompiled_headers(outline, DeviceFiles(outline, target, layout).made_from(sources))
     sources += package_sources(outline, target)
@@ -106,11 +108,11 @@ def with_settings(outline: Outline, targets: Mapping[str, Target], cycle: tuple[
     )
 
 
-def _installed_headers(outline: Outline) -> tuple[str, ...] | None:
+def _installed_headers(outline: Outline) -> dict[str, str] | None:
     scope, blocks = outline.scope, [block for block in outline.blocks if "install_headers" in block.keys]
     entries = (entry for block in blocks for entry in scope.texts(block.install_headers))
-    paths = (path for entry in entries for path in scope.globs.files(scope.folder, entry, "header"))
-    return tuple(unique(paths)) if blocks else None
+    found = ((entry, path) for entry in entries for path in scope.globs.files(scope.folder, entry, "header"))
+    return named_paths(scope, found) if blocks else None
 
 
 def _groups(outline: Outline, target: Target) -> Iterator[Group]:
@@ -134,6 +136,10 @@ def _groups(outline: Outline, target: Target) -> Iterator[Group]:
 
 def _sources(outline: Outline, target: Target, embeddings: tuple[Embedding, ...], layout: Layout) -> list[Source]:
     toolchain, layers, groups = outline.scope.toolchain, list(target.layers), list(_groups(outline, target))
+    if from_packages := interface_sources(target, groups):
+        # Stubs stand in for a package's CUDA code too.
+        kept = {path: text for path, text in from_packages.items() if not (outline.is_stubbed and path.endswith(".cu"))}
+        groups.append(Group(outline.scope, kept, outline.arches))
     if embeddings:
         layers.append(Layer(include_roots=(Text(outline.generated_folder),)))
     needs_cuda = first_cuda_source(groups)

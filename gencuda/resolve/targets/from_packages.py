@@ -10,8 +10,12 @@ from gencuda.errors import Document, Notice, Position, Text, ToolError
 from gencuda.packages.provider import CudaTerms
 from gencuda.resolve.resolved import Source, Target
 from gencuda.resolve.settings.merge import Layer, merge, unique
-from gencuda.resolve.targets.dependencies import Closure
+from gencuda.resolve.targets.dependencies import Closure, absorbed_objects, whole_archives
+from gencuda.resolve.targets.groups import Group
 from gencuda.resolve.targets.outlines import Outline
+
+_DEFAULT_C_STANDARD = "17"
+_C_STANDARDS = ("89", "90", "99", "11", "17", "18", "23")
 
 
 def package_sources(outline: Outline, target: Target) -> Iterator[Source]:
@@ -29,6 +33,29 @@ def package_sources(outline: Outline, target: Target) -> Iterator[Source]:
             settings = merge([*target.layers, own], outline.scope.toolchain.compiler("cxx"), "cxx", DeviceCode())
             built = f"{outline.object_folder}/__packages/{os.path.basename(path)}.o"
             yield Source(path, built, settings, target.position)
+
+
+def interface_sources(target: Target, own: Sequence[Group]) -> dict[str, Text]:
+    """Returns the sources that its CMake packages add to it, less those whose objects it links anyway."""
+    paths = [path for layer in target.layers if layer.package for path in layer.package.interface_sources]
+    if not paths or target.kind.is_device_code:
+        return {}
+    taken = {path for group in own for path in group.files}
+    always_linked = (*absorbed_objects(target.deps), *whole_archives(target.deps))
+    taken.update(source.path for part in always_linked for source in part.sources)
+    taken.update(
+        item.path for part in Closure.of(target.deps).static_parts for item in part.sources if item.settings.rdc
+    )
+    return {path: Text(path, target.position) for path in paths if path not in taken}
+
+
+def check_c_standard(target: Target, sources: Sequence[Source]) -> None:
+    for least in unique(layer.package.least_c_std for layer in target.layers if layer.package):
+        for settings in unique(source.settings for source in sources if least and source.settings.language == "c"):
+            chosen = settings.std.value[-2:] if settings.std else _DEFAULT_C_STANDARD
+            if chosen in _C_STANDARDS and least in _C_STANDARDS[_C_STANDARDS.index(chosen) + 1 :]:
+                message = f"a package of '{target.label}' needs C{least}, by its INTERFACE_COMPILE_FEATURES"
+                raise ToolError(message, target.position, f"set `c_std: {least}`")
 
 
 def check_cuda_terms(outline: Outline, target: Target, sources: Sequence[Source]) -> None:

@@ -149,6 +149,8 @@ class Nvcc(NamedTuple):
             name, command = "device_link", self._command("-dlink", program=program)
             # Hidden, or a program's registration of an object would displace a shared library's.
             words += nvcc_forward("-Xcompiler", ["-fPIC", "-fvisibility=hidden"])
+        if self.toolkit.is_cross:  # The link compiles a stub, and nvcc may have no headers for that processor.
+            words += nvcc_includes((), self.toolkit.include_roots, plain=are_plain(self.toolkit.include_roots))
         # nvcc from NVIDIA's wheels would not find cudadevrt by itself.
         words += (f"-L{spell(folder)}" for folder in self.toolkit.library_folders)
         words += nvcc_forward("-Xptxas", (flag.value for flag in link.ptxas_flags))

@@ -18,7 +18,7 @@ def links_for_lto(toolkit: Toolkit, folder: str) -> dict[str, str]:
         return {}
     found = [
         f"{libraries}/{name}"
-        for libraries in filter(os.path.isdir, (f"{nvvm}/lib64", *toolkit.library_folders))
+        for libraries in filter(os.path.isdir, (f"{nvvm}/lib64", *toolkit.tool_library_folders))
         for name in sorted(os.listdir(libraries))
         if name.startswith("libnvvm.so")
     ]

@@ -11,6 +11,7 @@ from gencuda.device.arch import Arch
 from gencuda.errors import ToolError
 from gencuda.manifest.versions import numbers
 from gencuda.toolchain.compilers import Compilers, Tool
+from gencuda.toolchain.cross import is_for_this_machine
 from gencuda.toolchain.interface import FlagProblem
 from gencuda.toolchain.machine import Machine
 from gencuda.toolchain.nvcc.find import HOW_TO_GET_NVCC, is_sccache
@@ -28,7 +29,7 @@ def _version(banner: str) -> str:
     return found[1] if found else ""
 
 
-def probe_toolkit(machine: Machine, nvcc: str, compilers: Compilers) -> Toolkit:
+def probe_toolkit(machine: Machine, nvcc: str, compilers: Compilers, *, is_cross: bool = False) -> Toolkit:
     compiler = compilers.for_nvcc.path
     probes = [
         machine.start([nvcc, *arguments])
@@ -52,13 +53,18 @@ def probe_toolkit(machine: Machine, nvcc: str, compilers: Compilers) -> Toolkit:
     root = os.path.realpath(variables.get("TOP") or f"{here}/..")
     programs = _folder_of("fatbinary", here, variables.get("PATH", ""))
     cicc_folder = _folder_of("cicc", variables.get("CICC_PATH", f"{root}/nvvm/bin"), variables.get("PATH", ""))
-    includes = _folders(variables.get("INCLUDES", "") + variables.get("SYSTEM_INCLUDES", ""), f"{root}/include")
+    # For another processor nvcc names folders that may not be installed, and the headers are the same for all.
+    headers = (f"{root}/include", f"{root}/include/cccl")
+    includes = _folders(variables.get("INCLUDES", "") + variables.get("SYSTEM_INCLUDES", ""), *headers)
     listed = {int(number) for number in re.findall(r"sm_([0-9]+)", codes.stdout)}
     # --list-gpu-code omits the suffixed forms.
     suffixed = {Arch(int(number), suffix) for number, suffix in re.findall(r"'sm_([0-9]+)([af])'", manual.stdout)}
     host = choose_host(machine, compilers, (*includes, _SYSTEM_INCLUDE), here)
     parts = [nvcc, f"{here}/nvcc", f"{programs}/ptxas", f"{cicc_folder}/cicc", host.compiler]
+    # NVIDIA's wheels ship `lib`, though their nvcc searches `lib64`.
     libraries = _folders(variables.get("LIBRARIES", ""), f"{root}/lib64", f"{root}/lib")
+    libraries = tuple(folder for folder in libraries if not holds_stubs(folder))
+    native = tuple(folder for folder in libraries if not is_cross or _holds_this_machines_runtime(folder))
     return Toolkit(
         nvcc=Tool(nvcc, machine.watcher.fingerprint(parts)),
         version=version,
@@ -68,14 +74,19 @@ def probe_toolkit(machine: Machine, nvcc: str, compilers: Compilers) -> Toolkit:
         libdevice=os.path.realpath(variables.get("NVVMIR_LIBRARY_DIR", f"{root}/nvvm/libdevice")),
         clang_root=_clang_root(root),
         include_roots=tuple(folder for folder in includes if folder != _SYSTEM_INCLUDE),
-        # NVIDIA's wheels ship `lib`, though their nvcc searches `lib64`.
-        library_folders=tuple(folder for folder in libraries if not holds_stubs(folder)),
+        library_folders=tuple(folder for folder in libraries if not (is_cross and folder in native)),
         arches=frozenset({Arch(number) for number in listed} | {arch for arch in suffixed if arch.number in listed}),
         has_random_seed="--frandom-seed" in manual.stdout,
         has_split_compile="--split-compile" in manual.stdout,
         has_fast_compile="--Ofast-compile" in manual.stdout,
         host=host,
+        is_cross=is_cross,
+        tool_library_folders=native,
     )
+
+
+def _holds_this_machines_runtime(folder: str) -> bool:
+    return any(map(is_for_this_machine, glob.glob(f"{glob.escape(folder)}/libcudart*")))
 
 
 def other_toolkits(machine: Machine, chosen: Toolkit | None) -> Iterator[tuple[str, str]]:

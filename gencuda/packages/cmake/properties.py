@@ -1,0 +1,33 @@
+"""The INTERFACE_* and IMPORTED_* properties of CMake's targets that a package may use.
+
+A package that sets any other is refused, so a property that a later CMake adds cannot be dropped unnoticed.
+"""
+
+import re
+
+_IN_THE_COMMANDS = """
+    INTERFACE_COMPILE_DEFINITIONS INTERFACE_COMPILE_FEATURES INTERFACE_COMPILE_OPTIONS INTERFACE_HEADER_SETS
+    INTERFACE_INCLUDE_DIRECTORIES INTERFACE_SYSTEM_INCLUDE_DIRECTORIES INTERFACE_POSITION_INDEPENDENT_CODE
+    INTERFACE_LINK_DIRECTORIES INTERFACE_LINK_LIBRARIES INTERFACE_LINK_LIBRARIES_DIRECT
+    INTERFACE_LINK_LIBRARIES_DIRECT_EXCLUDE INTERFACE_LINK_OPTIONS
+    IMPORTED_CONFIGURATIONS IMPORTED_IMPLIB IMPORTED_LIBNAME IMPORTED_LINK_DEPENDENT_LIBRARIES
+    IMPORTED_LINK_INTERFACE_LANGUAGES IMPORTED_LINK_INTERFACE_LIBRARIES IMPORTED_LINK_INTERFACE_MULTIPLICITY
+    IMPORTED_LOCATION IMPORTED_NO_SONAME IMPORTED_NO_SYSTEM IMPORTED_SONAME
+"""
+"""CMake turns these into the probe's compile and link commands."""
+
+_READ_APART = "INTERFACE_SOURCES INTERFACE_PRECOMPILE_HEADERS INTERFACE_LINK_DEPENDS IMPORTED_OBJECTS"
+
+_WITHOUT_EFFECT = """
+    INTERFACE_AUTOMOC_MACRO_NAMES INTERFACE_AUTOUIC_OPTIONS INTERFACE_HEADER_SETS_TO_VERIFY INTERFACE_FILE_SETS
+    IMPORTED_GLOBAL IMPORTED_TARGETS
+"""
+"""These serve tools that CMake too runs only on request, scope a name, or repeat what other properties say."""
+
+KNOWN = frozenset(f"{_IN_THE_COMMANDS} {_READ_APART} {_WITHOUT_EFFECT}".split())
+
+
+def refused_among(property_list: str) -> list[str]:
+    """Takes the output of `cmake --help-property-list`, where a name may end in a placeholder such as `_<CONFIG>`."""
+    listed = re.findall(r"^((?:INTERFACE|IMPORTED)_\w+?)(?:_<\w+>)?$", property_list, re.MULTILINE)
+    return sorted(set(listed) - KNOWN)

@@ -90,6 +90,10 @@ class ToolError(Error):
     """A compiler, library or other tool is missing or unfit."""
 
 
+class NoAnswerError(Error):
+    """A tool was ended before it could answer. Unlike a ToolError, this never counts as a "no"."""
+
+
 class BuildError(Error):
     """A build, link or test failed."""
 

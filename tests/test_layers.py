@@ -12,8 +12,9 @@ from tests import tools
 
 # Each may import those before it.
 ORDER = [
-    *("errors", "disk", "cache", "steps", "manifest", "device", "toolchain", "fetch", "packages", "resolve", "graph"),
-    *("staged", "launcher", "ninja", "ide", "exports", "report", "builddir", "importing", "commands", "api", "cli"),
+    *("errors", "actions", "disk", "cache", "execute", "inputs", "engine", "staged", "steps", "launcher"),
+    *("manifest", "device", "toolchain", "fetch", "packages", "resolve", "graph"),
+    *("ninja", "ide", "exports", "report", "builddir", "importing", "commands", "api", "cli"),
     "backend",
 ]
 PACKAGE = tools.REPOSITORY / "gencuda"
@@ -43,17 +44,21 @@ def test_no_module_imports_from_a_later_layer_or_in_a_cycle():
     graphlib.TopologicalSorter(IMPORTS).prepare()
 
 
-@pytest.mark.parametrize(("compiler", "allowed"), [("nvcc", {"toolchain", "staged"}), ("clang", {"toolchain"})])
+@pytest.mark.parametrize(("compiler", "allowed"), [("nvcc", {"toolchain"}), ("clang", {"toolchain"})])
 def test_a_gpu_compiler_is_reached_only_through_the_toolchain(compiler, allowed):
     users = {name for name, others in IMPORTS.items() if any(f".toolchain.{compiler}" in other for other in others)}
     assert {name.split(".")[1] for name in users} == allowed
 
 
 def test_steps_need_only_the_standard_library():
-    allowed = {*sys.stdlib_module_names, "requests"}  # The cache's client finds that one when it has a server to ask.
-    per_edge = ("gencuda.cache", "gencuda.steps", "gencuda.staged.stages", "gencuda.disk.files")
+    allowed = {*sys.stdlib_module_names, "requests", "jinja2"}  # Only a cache's server and a configure import those.
+    per_edge = tuple(f"gencuda.{name}" for name in ORDER[1 : ORDER.index("manifest")])
     imported = {other for name, others in IMPORTS.items() if name.startswith(per_edge) for other in others}
     assert {name.partition(".")[0] for name in imported if not name.startswith(per_edge)} <= allowed
+
+
+def test_no_private_module_of_the_standard_library_is_used():
+    assert {name for others in IMPORTS.values() for name in others if re.match("_[^_]|marshal", name)} == set()
 
 
 def test_the_graph_is_built_without_looking_at_the_machine(project, monkeypatch):

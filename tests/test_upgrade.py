@@ -21,8 +21,11 @@ from pathlib import Path
 import pytest
 
 from tests import tools
+from tests.workspace import NOTHING_TO_DO
 
-RELEASES = ["8935667"]
+pytestmark = pytest.mark.thorough
+
+RELEASES = ["8935667", "75eaacc"]
 """Commits of this repository. Add each release here."""
 
 HOST_PROJECT = {
@@ -197,7 +200,7 @@ def edit_answer(project, value):
 
 
 def assert_up_to_date(project, folder="."):
-    assert project.ninja(folder=folder).out == "ninja: no work to do.\n"
+    assert project.ninja(folder=folder).out == NOTHING_TO_DO
 
 
 def test_the_installed_package_is_the_one_that_runs(gencuda):
@@ -286,8 +289,10 @@ def test_describe(gencuda, project):
     assert "ahoy" in gencuda("describe", "app").out
 
 
-def test_report_shows_the_build_that_the_release_ran(gencuda, project):
+def test_report(gencuda, project):
     build_then_upgrade(gencuda, project)
+    assert "there is no build to report on" in gencuda("report", status=2).err
+    gencuda("build")
     gencuda("report", "-o", "report.html")
     assert "answer.c" in (project / "report.html").read_text()
 
@@ -336,7 +341,7 @@ def test_configure_and_make_from_python(gencuda, project):
     edit_answer(project, 43)
     assert gencuda.python(code, env=variables(project)) == app
     assert project.run(app, status=43).out == AS_RECORDED
-    assert project.ninja("app", folder="out").out == "ninja: no work to do.\n"
+    assert project.ninja("app", folder="out").out == NOTHING_TO_DO
 
 
 def test_compile_bytes_with_a_kept_build(gencuda, project, monkeypatch):

@@ -22,6 +22,7 @@ from gencuda.toolchain.machine import Machine
 from tests import tools
 
 MAIN = "int main() { return 0; }\n"
+NOTHING_TO_DO = "[0/1] CHECK\nninja: no work to do.\n"
 KERNEL = "__global__ void kernel(int* p) { *p = 1; }\n"
 
 
@@ -100,7 +101,7 @@ class Workspace:
         """Runs Ninja, sees a second run do nothing, and returns the names of the files that the first one made."""
         log = self.ninja(*arguments, folder=folder, env=env).out
         again = self.ninja(*arguments, "-d", "explain", folder=folder)
-        assert again[1:] == ("ninja: no work to do.\n", ""), f"{log}{again.err}"
+        assert again.out == NOTHING_TO_DO, f"{log}{again.err}"
         return {os.path.basename(path) for path in re.findall(r"^\[\d+/\d+\] [A-Z]+ '?(.*?)'?$", log, re.MULTILINE)}
 
     def build(self, *arguments):

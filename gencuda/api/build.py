@@ -13,7 +13,6 @@ from gencuda.builddir.summary import TargetSummary, read_summary
 from gencuda.commands import refresh
 from gencuda.disk.layout import Layout
 from gencuda.errors import Notice, system_errors
-from gencuda.graph.edges import ALWAYS
 from gencuda.manifest.request import Request
 from gencuda.ninja.run import read_graph, run_ninja
 
@@ -65,7 +64,7 @@ def _finished(layout: Layout, targets: list[TargetSummary], labels: list[str]) -
     """After a failed build. A failed step leaves no output, and all that does not need it has been built."""
     names, inputs = read_graph(layout.work)
     # Ninja spells a fetched target's label as it would a path, with one slash.
-    phony = {"all", ALWAYS, *(os.path.normpath(name) for target in targets for name in (target.label, target.name))}
+    phony = {"all", *(os.path.normpath(name) for target in targets for name in (target.label, target.name))}
     nodes = {name: node for node, name in names.items()}
 
     def is_whole(label: str) -> bool:

@@ -6,12 +6,12 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from gencuda.actions.traces import STATE_FOLDER, digest
 from gencuda.api.arguments import check_arguments
 from gencuda.api.build import StrPath, configure
 from gencuda.api.one_target import TARGET, blaming_arguments, manifest_text, pass_on, target_from
-from gencuda.disk.files import digest, write_if_changed
+from gencuda.disk.files import write_if_changed
 from gencuda.disk.locks import locked
-from gencuda.disk.watch import STATE_FOLDER
 from gencuda.errors import BuildError, UsageError, system_errors
 from gencuda.manifest.document import NAMES
 

@@ -16,7 +16,6 @@ from gencuda.api.load_record import Built, folder_for, read_built
 from gencuda.api.one_target import manifest_text, target_from
 from gencuda.api.reloading import import_extension, is_still_usable
 from gencuda.errors import UsageError, system_errors
-from gencuda.ninja.dry_run import is_up_to_date
 
 _StrPath = str | os.PathLike[str]
 _loaded: dict[str, tuple[Built, ModuleType]] = {}
@@ -50,7 +49,7 @@ def load(
         folder = folder_for(name, json.dumps([files, profile, _matches(patterns)]))
 
         known = _loaded.get(folder)
-        if known and known[0].is_current() and is_still_usable(known[1]):
+        if known and known[0].is_current(in_full=False) and is_still_usable(known[1]):
             return known[1]
         built = _up_to_date(folder)
         if not built:
@@ -80,5 +79,4 @@ def _matches(sources: list[Any]) -> list[str]:
 
 def _up_to_date(folder: str) -> Built | None:
     built = read_built(folder)
-    holds = built and built.is_current() and is_up_to_date(built.ninja, f"{folder}/build", [])
-    return built if built and holds and os.path.exists(built.library) else None
+    return built if built and built.is_current(in_full=True) and os.path.exists(built.library) else None

@@ -6,25 +6,25 @@ import tempfile
 import warnings
 from collections.abc import Callable
 
+from gencuda.actions.traces import Trace, digest
 from gencuda.api.load_record import Built, write_built
 from gencuda.api.one_target import blaming_arguments, pass_on
 from gencuda.builddir.claim import claimed
 from gencuda.builddir.configuration import read_record
+from gencuda.builddir.snapshot import trace_of_build
 from gencuda.builddir.summary import summary_of
 from gencuda.commands.configure import configure_claimed
-from gencuda.disk.files import digest, read, signature, write_if_changed
+from gencuda.disk.files import PACKAGE_FOLDER, read, write_if_changed
 from gencuda.disk.layout import Layout, is_within
 from gencuda.disk.locks import locked
+from gencuda.disk.templates import TEMPLATE_FOLDER
 from gencuda.errors import BuildError, Notice
 from gencuda.manifest.document import NAMES
 from gencuda.manifest.request import Request
-from gencuda.ninja.deps import headers_read
-from gencuda.ninja.dry_run import is_up_to_date
 from gencuda.ninja.run import run_ninja
 from gencuda.packages.python.environment import site_folders
 from gencuda.packages.python.torch import EXTENSION_MACRO
 from gencuda.resolve.resolved import Project
-from gencuda.toolchain.ninja_program import find_ninja
 
 
 def build(
@@ -65,19 +65,20 @@ def _record(layout: Layout, project: Project) -> Built:
     library = f"{os.path.dirname(target.artifacts[0])}/{digest(contents)[:16]}.so"
     write_if_changed(library, contents)
 
-    others = ["/usr/include", "/usr/lib", f"{sys.base_prefix}/include", layout.source, *site_folders()]
-    others += project.toolkit.include_roots if project.toolkit else ()
-    inputs = {path for paths in headers_read(layout).values() for path in paths if not path.startswith(layout.source)}
-    # A new header in one of these folders may hide another.
-    roots = (root.value for source in target.sources for root in source.settings.include_roots)
-    inputs.update([*roots, *map(os.path.dirname, inputs), *(copy.source for copy in target.data)])
-    own = (path for path in inputs if not any(is_within(path, other) for other in others))
-    files = {path: signature(path, with_change_time=True) for path in own}
-    if not is_up_to_date(ninja := find_ninja(), layout.work, []):  # A file may have changed during the build.
-        files[library] = "unknown"
-
-    record = read_record(layout.work)
+    record, trace, own = read_record(layout.work), trace_of_build(layout), Trace()
     assert record
-    environment = {name: value for name, value in record.observations.environment.items() if name != "PATH"}
+    own.doubts = trace.doubts
+    environment = record.observations.environment
+    own.variables = trace.variables = {name: value or "" for name, value in environment.items() if name != "PATH"}
+    others = ["/usr", "/lib", "/lib64", sys.base_prefix, sys.prefix, PACKAGE_FOLDER, TEMPLATE_FOLDER, *site_folders()]
+    others += [layout.source, *([project.toolkit.root] if project.toolkit else [])]
+    named = [os.path.dirname(source.path) for source in target.sources if not is_within(source.path, layout.source)]
+
+    def is_own(path: str) -> bool:
+        real = os.path.realpath(os.path.join(layout.work, path))
+        return any(is_within(real, folder) for folder in named) or not any(is_within(real, top) for top in others)
+
+    own.files = {path: state for path, state in trace.files.items() if is_own(path)}
+    own.absent = {folder: names for folder, names in trace.absent.items() if is_own(folder)}
     uses_torch = any(layer.package and layer.package.module_macro == EXTENSION_MACRO for layer in target.layers)
-    return Built(library, ninja, files, environment, uses_torch)
+    return Built(library, trace, own, uses_torch)

@@ -8,29 +8,23 @@ import os
 import sys
 from typing import NamedTuple
 
+from gencuda.actions.traces import Files, Trace, digest
 from gencuda.cache.settings import LOADS_FOLDER, default_folder
-from gencuda.disk.files import PACKAGE_FOLDER, digest, read, signature, write_if_changed
+from gencuda.disk.files import PACKAGE_FOLDER, read, write_if_changed
 
-_RECORD = "build/built.json"
-"""Not beside the manifest, where Ninja would take it for a change."""
+_RECORD = "build/built-2.json"
 
 
 class Built(NamedTuple):
     library: str
     """A copy of the extension, named by its bytes, which no later build touches."""
-    ninja: str
-    files: dict[str, str]
-    """The signatures of the files and folders that a user may be editing. Ninja knows all the others.
-
-    A signature that no file can have marks a build during which something changed.
-    """
-    environment: dict[str, str | None]
+    trace: Trace
+    own: Trace
+    """The part of the trace that a user may be editing, which is quick enough to check on every call."""
     uses_torch: bool
 
-    def is_current(self) -> bool:
-        return all(signature(path, with_change_time=True) == seen for path, seen in self.files.items()) and all(
-            (os.environ.get(name) or None) == value for name, value in self.environment.items()
-        )
+    def is_current(self, *, in_full: bool) -> bool:
+        return not Files(self.trace.folder).changes(self.trace if in_full else self.own, os.environ)
 
 
 @functools.cache
@@ -49,13 +43,14 @@ def folder_for(name: str, arguments: str) -> str:
 
 def read_built(folder: str) -> Built | None:
     try:
-        return Built(**json.loads(read(f"{folder}/{_RECORD}")))
+        library, trace, own, uses_torch = json.loads(read(f"{folder}/{_RECORD}"))
+        return Built(library, Trace.from_json(trace), Trace.from_json(own), uses_torch)
     except (OSError, ValueError, TypeError):
         return None
 
 
 def write_built(folder: str, built: Built) -> None:
-    write_if_changed(f"{folder}/{_RECORD}", json.dumps(built._asdict()))
+    write_if_changed(f"{folder}/{_RECORD}", json.dumps(built, default=Trace.as_json))
 
 
 def read_operators(built: Built) -> set[str] | None:

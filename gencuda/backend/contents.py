@@ -5,11 +5,12 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
+from gencuda.actions.traces import LOCK_NAME
 from gencuda.backend.build_inputs import build_inputs
 from gencuda.backend.distribution import Distribution
 from gencuda.cli.output import report
 from gencuda.disk.layout import is_within
-from gencuda.disk.watch import LOCK_NAME, Watcher
+from gencuda.disk.watch import Watcher
 from gencuda.errors import Error, ManifestError, Notice
 from gencuda.manifest.request import Request
 from gencuda.resolve.evaluate.globs import Globs

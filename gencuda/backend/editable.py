@@ -17,7 +17,7 @@ from gencuda.toolchain.ninja_program import find_ninja
 def build_editable(folder: str, settings: Settings) -> str:
     distribution = read_distribution(settings.request)
     with configured(distribution, settings, "editable") as (layout, request, project):
-        remove(record := layout.state("editable-1"))
+        remove(record := layout.state("editable-2.json"))
         make(layout, project, goals_of(summary_of(project)), settings)
 
     # What the program runs with is also what to build against. Everything else may vanish with an isolated build.
@@ -25,20 +25,19 @@ def build_editable(folder: str, settings: Settings) -> str:
     tools = with_their_needs(distribution.build_requirements, but=at_run_time) | with_their_needs(["gencuda"])
     modules = [target.extension.module for target in project.targets if target.extension]
     install = {
-        "packages": python_packages(distribution, modules),
-        "modules": modules,
         "source": layout.source,
         "build": layout.build,
         "record": record,
         "request": {name: value for name, value in request._asdict().items() if value},
         "jobs": settings.jobs,
-        "tools": [keep(tools, [find_ninja()]), os.path.dirname(PACKAGE_FOLDER)],
     }
+    tool_folders = [keep(tools, [find_ninja()]), os.path.dirname(PACKAGE_FOLDER)]
+    arguments = python_packages(distribution, modules), modules, tool_folders, install
     name = f"_{distribution.name}_editable"
     files = {
         f"{name}/__init__.py": read(f"{PACKAGE_FOLDER}/backend/finder.py")
-        + f"\n\nFinder({install!a}).add()\n".encode(),
-        f"{name}/dry_run.py": read(f"{PACKAGE_FOLDER}/ninja/dry_run.py"),
+        + f"\n\nFinder{arguments!a}.add()\n".encode(),
+        f"{name}/traces.py": read(f"{PACKAGE_FOLDER}/actions/traces.py"),
         f"{name}.pth": f"import {name}\n".encode(),
     }
     programs = (target for target in project.targets if target.installation and target.kind.is_program)

@@ -3,38 +3,32 @@
 Each such install holds a copy of this file, which runs whenever Python starts, with or without gencuda.
 """
 
-import marshal
 import os
 import sys
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from importlib.machinery import ModuleSpec
-    from typing import Any
+from importlib import import_module
+from importlib.machinery import ExtensionFileLoader, ModuleSpec, PathFinder
 
 
 class Finder:
-    def __init__(self, install: "dict[str, Any]") -> None:
-        """`editable.py` makes `install`."""
-        self._install = install
-        self._tops = {name.partition(".")[0] for name in (*install["packages"], *install["modules"])}
+    def __init__(self, packages: dict[str, str], modules: list[str], tools: list[str], install: dict[str, str]) -> None:
+        """`editable.py` gives the arguments, and `rebuild.py` gets `install`."""
+        self._packages, self._tools, self._install = packages, tools, install
+        self._tops = {name.partition(".")[0] for name in (*packages, *modules)}
         self._extensions: dict[str, str] | None = None
 
     def add(self) -> None:
         sys.meta_path.insert(0, self)
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name.partition(".")[0] not in self._tops:
             return None
-        from importlib.machinery import ExtensionFileLoader, ModuleSpec, PathFinder
-
         if self._extensions is None:
             self._extensions = self._built_extensions()
         if file := self._extensions.get(name):
             spec = ModuleSpec(name, ExtensionFileLoader(name, file), origin=file)
             spec.has_location = True
             return spec
-        if package := self._install["packages"].get(name):
+        if package := self._packages.get(name):
             return PathFinder.find_spec(name, [os.path.dirname(package)])
         # A package that holds nothing but an extension has no folder among the sources.
         is_parent = any(module.startswith(f"{name}.") for module in self._extensions)
@@ -42,38 +36,40 @@ class Finder:
             return ModuleSpec(name, None, is_package=True)
         return None
 
-    def _record(self) -> "dict[str, Any]":
-        """What `rebuild.py` wrote after the last good build; empty if there is none for this environment."""
+    def _last_build(self) -> tuple[dict[str, str], object]:
+        """Returns the extensions and the trace of the last good build, if there was one for this environment."""
+        import json  # This and the other late imports would slow every start of Python.
+
         try:
             with open(self._install["record"], "rb") as file:
-                record: dict[str, Any] = marshal.load(file)
-        except (OSError, EOFError, ValueError):
-            return {}
-        return record if record["prefix"] == sys.prefix else {}
+                prefix, extensions, trace = json.load(file)
+        except (OSError, ValueError):
+            return {}, None
+        return (extensions, trace) if prefix == sys.prefix else ({}, None)
 
     def _built_extensions(self) -> dict[str, str]:
-        build, record = self._install["build"], self._record()
+        build, traces = self._install["build"], import_module(f"{__name__}.traces")
+        extensions, trace = self._last_build()
+        is_current = trace and not traces.Files(build).changes(traces.Trace.from_json(trace), {})
         # A generator of this very build may import the package.
-        if os.environ.get("GENCUDA_CLAIMED") != build:
-            dry_run = __import__(f"{__name__}.dry_run", fromlist=["is_up_to_date"])
-            if not record or _has_changes(record) or not dry_run.is_up_to_date(record["ninja"], build, record["goals"]):
-                self._rebuild()
-                record = self._record()
-        return dict(record.get("extensions", {}))
+        if is_current or os.environ.get("GENCUDA_CLAIMED") == build:
+            return extensions
+        self._rebuild()
+        return self._last_build()[0]
 
     def _rebuild(self) -> None:
+        import json
         import subprocess
 
         # The program's own packages come first, and never its folder, where a module could hide one of gencuda's.
         own = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
-        tools = self._install["tools"]
         environment = os.environ | {
-            "PYTHONPATH": os.pathsep.join([*own, *tools]),
-            "PATH": f"{os.environ.get('PATH', os.defpath)}{os.pathsep}{os.path.dirname(tools[0])}/bin",
+            "PYTHONPATH": os.pathsep.join([*own, *self._tools]),
+            "PATH": f"{os.environ.get('PATH', os.defpath)}{os.pathsep}{os.path.dirname(self._tools[0])}/bin",
         }
         done = subprocess.run(
             [sys.executable, "-c", _REBUILD],
-            input=marshal.dumps(self._install),
+            input=json.dumps(self._install).encode(),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             env=environment,
@@ -83,13 +79,6 @@ class Finder:
         if done.returncode:
             said = done.stdout.decode(errors="replace").rstrip()
             raise ImportError(f"cannot rebuild {self._install['source']}\n{said}")
-
-
-def _has_changes(record: "dict[str, Any]") -> bool:
-    try:
-        return any(os.stat(path).st_ctime_ns != seen for path, seen in record["change times"].items())
-    except OSError:
-        return True
 
 
 _REBUILD = """

@@ -8,7 +8,7 @@ from importlib import metadata
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from gencuda.disk.files import digest
+from gencuda.actions.traces import digest
 from gencuda.fetch.store import store, stored_folder
 
 _OF_ONE_INSTALL = ("INSTALLER", "REQUESTED", "direct_url.json", "uv_cache.json")

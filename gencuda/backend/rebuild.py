@@ -1,6 +1,6 @@
 """Brings an editable install's build up to date, for `finder.py`, which gives it the install on standard input."""
 
-import marshal
+import json
 import os
 import sys
 
@@ -8,15 +8,15 @@ from gencuda.api.load_build import build_quietly
 from gencuda.backend.reporting import reporting
 from gencuda.builddir.claim import claimed
 from gencuda.builddir.configuration import read_record
+from gencuda.builddir.snapshot import trace_of_build
 from gencuda.builddir.summary import Summary, read_summary
 from gencuda.cli.output import report
 from gencuda.commands.configure import configure_claimed
 from gencuda.commands.refresh import bring_up_to_date
 from gencuda.disk.files import write_if_changed
-from gencuda.disk.layout import Layout, is_within
+from gencuda.disk.layout import Layout
+from gencuda.errors import UsageError
 from gencuda.manifest.request import Request
-from gencuda.ninja.deps import headers_read
-from gencuda.toolchain.ninja_program import find_ninja
 
 
 def goals_of(summary: Summary) -> list[str]:
@@ -28,7 +28,10 @@ def goals_of(summary: Summary) -> list[str]:
 
 @reporting()
 def main() -> None:
-    install = marshal.load(sys.stdin.buffer)
+    try:
+        install = json.load(sys.stdin.buffer)
+    except ValueError:
+        raise UsageError("another release of gencuda made this install", hint="run `pip install -e .` again") from None
     layout = Layout.of(install["source"], install["build"])
     with claimed(layout, report):
         if record := read_record(layout.work):
@@ -38,16 +41,6 @@ def main() -> None:
         else:
             configure_claimed(layout, Request(**install["request"]), None, report)
         summary = read_summary(layout)
-        build_quietly(layout, goals := goals_of(summary), summary.jobs(install["jobs"]))
+        build_quietly(layout, goals_of(summary), summary.jobs(install["jobs"]))
         extensions = {target.module: target.artifacts[0] for target in summary.targets if target.module}
-        built: dict[str, object] = {
-            "prefix": sys.prefix,
-            "ninja": find_ninja(),
-            "goals": goals,
-            "extensions": extensions,
-        }
-        # Ninja misses a file that is overwritten in place by an older one.
-        read = {path for paths in headers_read(layout).values() for path in paths}
-        own = (path for path in read if is_within(path, layout.source) and not layout.is_built(path))
-        built["change times"] = {path: os.stat(path).st_ctime_ns for path in own if os.path.exists(path)}
-        write_if_changed(install["record"], marshal.dumps(built))
+        write_if_changed(install["record"], json.dumps([sys.prefix, extensions, trace_of_build(layout).as_json()]))

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 
 from gencuda.builddir.configuration import is_ours
 from gencuda.disk.layout import Layout, is_within
-from gencuda.disk.locks import holding
+from gencuda.disk.locks import claiming
 from gencuda.errors import Notice, Report, UsageError, shown_path
 from gencuda.manifest.document import NAMES, has_manifest
-from gencuda.ninja.run import CLAIM_VARIABLE
 
 
 @contextlib.contextmanager
@@ -19,11 +18,8 @@ def claimed(layout: Layout, report: Report) -> Iterator[None]:
     if layout.work == layout.build or os.path.isdir(layout.build):
         # Marked before any glob runs, so that none looks inside.
         os.makedirs(layout.state(""), exist_ok=True)
-    if os.environ.get(CLAIM_VARIABLE) == layout.work:  # Started by the command that holds it.
-        yield
-        return
     waiting = Notice("note", f"waiting for another gencuda that is using the build in {layout.work}")
-    with holding(os.open(layout.work, os.O_RDONLY), lambda: report(waiting)):
+    with claiming(layout.work, lambda: report(waiting)):
         yield
 
 

@@ -14,7 +14,7 @@ from gencuda.disk.files import holds, write_if_changed
 from gencuda.disk.layout import Layout
 from gencuda.errors import UsageError, shown_path
 from gencuda.graph.edges import Graph
-from gencuda.ninja.log import read_log
+from gencuda.ninja.log import outputs_logged
 from gencuda.resolve.resolved import Project
 
 _OWNED, _PRODUCTS = "owned.json", "products.json"
@@ -66,7 +66,7 @@ def _from_build(layout: Layout, paths: Iterable[str]) -> set[str]:
 
 def _built_by_ninja(layout: Layout, wanted: set[str]) -> set[str]:
     """Makes the list again where it has been lost, from Ninja's log."""
-    built = _from_build(layout, (os.path.join(layout.work, run.output) for run in read_log(layout.build)))
+    built = _from_build(layout, (os.path.join(layout.work, output) for output in outputs_logged(layout.build)))
     folders = {f"{folder}/" for path in built for folder in _folders_above(path)}
     return built | (folders & wanted)
 

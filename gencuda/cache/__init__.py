@@ -1,1 +1,1 @@
-"""The cache of compiles and stages that all of a user's builds share. Like `steps/`, it imports little."""
+"""The cache of compiles and stages that all of a user's builds share. It knows nothing of compilers."""

@@ -2,9 +2,9 @@
 
 import zlib
 
-from gencuda.disk.files import digest
+from gencuda.actions.traces import digest
 
-FORMAT = 1
+FORMAT = 2
 MOST_BYTES = 1 << 30
 """Of an entry's contents. Nothing larger is stored or unpacked."""
 

@@ -3,10 +3,12 @@
 Files appear by renaming and are read whole, so builds and eviction need no lock between them. Only the totals do.
 """
 
+import contextlib
+import fcntl
 import os
 
 from gencuda.cache.entries import FORMAT
-from gencuda.disk.files import digest, read, remove
+from gencuda.disk.files import read, remove
 
 SIZE = "bytes"
 _KEPT_PART = 0.9
@@ -23,13 +25,13 @@ def _on_disk(size: int) -> int:
 def _is_entry(path: str) -> bool:
     """Tells gencuda's files, whole or half written, from any that a user keeps in a folder of the same name."""
     key = path.partition(".")[0].replace("/", "")
-    return len(key) == len(digest()) and set(key) <= set("0123456789abcdef")
+    return len(key) in (40, 64) and set(key) <= set("0123456789abcdef")
 
 
 class Folder:
-    def __init__(self, path: str, most_bytes: int) -> None:
+    def __init__(self, path: str, most_bytes: int, format_number: int = FORMAT) -> None:
         # A folder of its own, so that `clear` and eviction touch nothing else in one that the user named.
-        self._path = f"{path}/cache-{FORMAT}"
+        self._path = f"{path}/cache-{format_number}"
         self._most_bytes = most_bytes
 
     def _file(self, key: str) -> str:
@@ -40,10 +42,8 @@ class Folder:
             entry = read(self._file(key))
         except FileNotFoundError:
             return None
-        try:  # noqa: SIM105 (contextlib is slow to import)
+        with contextlib.suppress(OSError):  # It has just been evicted, or is another user's.
             os.utime(self._file(key))
-        except OSError:  # It has just been evicted, or is another user's.
-            pass
         return entry
 
     def put(self, key: str, entry: bytes) -> None:
@@ -92,7 +92,7 @@ class Folder:
     def count(self, name: str, amount: int = 1) -> None:
         os.makedirs(self._path, exist_ok=True)
         with open(os.open(f"{self._path}/totals", os.O_RDWR | os.O_CREAT, 0o666), "r+b") as file:
-            os.lockf(file.fileno(), os.F_LOCK, 0)
+            fcntl.flock(file, fcntl.LOCK_EX)
             totals = _parse_totals(file.read())
             if name == SIZE and SIZE not in totals:
                 totals[SIZE] = self._start()
@@ -120,9 +120,9 @@ class Folder:
             left -= size
         return left
 
-    def clear(self) -> int:
+    def clear(self, but_newest: int = 0) -> int:
         """Returns the size that was freed."""
-        entries = self.entries()
+        entries = sorted(self.entries(), reverse=True)[but_newest:]
         for _, _, path in entries:
             remove(path)
         remove(f"{self._path}/totals")

@@ -3,7 +3,6 @@
 import functools
 import http
 import site
-import ssl
 import sys
 import threading
 import time
@@ -32,6 +31,8 @@ class RefusalError(ServerError):
 
 def trusted_certificates() -> str | bool:
     """Returns the system's certificates, or those of SSL_CERT_FILE. By itself, requests trusts only its own copy."""
+    import ssl
+
     paths = ssl.get_default_verify_paths()
     return paths.cafile or paths.capath or True
 
@@ -39,7 +40,7 @@ def trusted_certificates() -> str | bool:
 class Server:
     def __init__(self, url: str, token: str) -> None:
         self._prefix = f"{url}/{FORMAT}-"
-        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+        self._token = token
         self._seconds_left: float = _PATIENCE_SECONDS
 
     def get(self, key: str) -> bytes | None:
@@ -53,27 +54,10 @@ class Server:
         if status // 100 != 2:
             raise _refusal("PUT", status, f"check {TOKEN_VARIABLE}, or set {READ_ONLY_VARIABLE}=1")
 
-    @functools.cached_property
-    def _session(self) -> "requests.Session":
-        if sys.flags.no_site:  # Steps start without the installed packages, since most need none.
-            site.main()
-        try:
-            import requests
-        except ImportError:
-            raise ServerError(f"cannot be reached (requests is not installed for {sys.executable})") from None
-        session = requests.Session()
-        session.trust_env = False  # Neither a proxy nor .netrc, which would replace the token.
-        session.verify = trusted_certificates()
-        session.headers.update(self._headers)
-        # A server may close an idle connection just as it is used again.
-        once_more = requests.adapters.Retry(total=1, connect=0, respect_retry_after_header=False)
-        session.mount(self._prefix, requests.adapters.HTTPAdapter(max_retries=once_more))
-        return session
-
     def _ask(self, method: str, key: str, body: bytes | None) -> tuple[int, bytes]:
         """Asks in a thread, since a socket's timeout covers neither looking up a name nor an answer that trickles."""
         outcome: list[tuple[int, bytes] | Exception] = []
-        session = self._session
+        session = _session(self._prefix, self._token)
 
         def exchange() -> None:
             try:
@@ -106,6 +90,25 @@ class Server:
             if len(received) > MOST_BYTES:
                 raise ValueError
         return bytes(received)
+
+
+@functools.cache
+def _session(prefix: str, token: str) -> "requests.Session":
+    """The steps of a build share its connections."""
+    if sys.flags.no_site:  # Steps start without the installed packages, since most need none.
+        site.main()
+    try:
+        import requests
+    except ImportError:
+        raise ServerError(f"cannot be reached (requests is not installed for {sys.executable})") from None
+    session = requests.Session()
+    session.trust_env = False  # Neither a proxy nor .netrc, which would replace the token.
+    session.verify = trusted_certificates()
+    session.headers.update({"Authorization": f"Bearer {token}"} if token else {})
+    # A server may close an idle connection just as it is used again.
+    once_more = requests.adapters.Retry(total=1, connect=0, respect_retry_after_header=False)
+    session.mount(prefix, requests.adapters.HTTPAdapter(max_retries=once_more))
+    return session
 
 
 def system_reason(error: BaseException | None) -> str:

@@ -1,34 +1,30 @@
 """The folder and the server behind it, as one place that holds bytes by key and never fails a build."""
 
 import os
+from typing import Protocol
 
 from gencuda.cache.entries import MOST_BYTES, DamagedError, pack, unpack
 from gencuda.cache.folder import Folder
+from gencuda.cache.server import RefusalError, Server, ServerError
 from gencuda.cache.settings import Settings
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Protocol
-
-    from gencuda.cache.server import Server
-
-    class Notes(Protocol):
-        """What the steps of one build have told the user."""
-
-        def note_once(self, topic: str, message: str) -> None: ...
-
-        def has_noted(self, topic: str) -> bool: ...
-
 
 _READING, _WRITING = "server-reads", "server-writes"
 
 
+class Notes(Protocol):
+    """What the steps of one build have told the user."""
+
+    def note_once(self, topic: str, message: str) -> None: ...
+
+    def has_noted(self, topic: str) -> bool: ...
+
+
 class Tiers:
-    def __init__(self, settings: Settings, notes: "Notes") -> None:
+    def __init__(self, settings: Settings, notes: Notes) -> None:
         self._settings = settings
         self._notes = notes
-        self._folder = Folder(settings.folder, settings.most_bytes)
-        self._server: Server | None = None
+        self.folder = Folder(settings.folder, settings.most_bytes)
+        self._server = Server(settings.url, settings.token)
         self._on_server: set[str] = set()
         self.downloads = 0
 
@@ -38,7 +34,7 @@ class Tiers:
 
     def get_local(self, key: str) -> bytes | None:
         try:
-            entry = self._folder.get(key)
+            entry = self.folder.get(key)
         except OSError as error:
             self._folder_failed(error)
             return None
@@ -48,7 +44,7 @@ class Tiers:
 
     def drop(self, key: str) -> None:
         try:
-            self._folder.drop(key)
+            self.folder.drop(key)
         except OSError as error:
             self._folder_failed(error)
 
@@ -69,14 +65,14 @@ class Tiers:
                 self._ask_server(key, entry)
                 self._on_server.add(key)
 
-    def put_unless_there(self, key: str, contents: bytes) -> None:
+    def put_unless_there(self, key: str, contents: bytes, *, is_local: bool) -> None:
         """For a key that is made from the contents."""
-        if self.get_local(key) != contents or (self.can_upload and key not in self._on_server):
-            self.put(key, contents)
+        if self.get_local(key) != contents or (not is_local and self.can_upload and key not in self._on_server):
+            self.put(key, contents, is_local=is_local)
 
     def count(self, name: str) -> None:
         try:
-            self._folder.count(name)
+            self.folder.count(name)
         except OSError as error:
             self._folder_failed(error)
 
@@ -96,7 +92,7 @@ class Tiers:
 
     def _keep(self, key: str, entry: bytes) -> None:
         try:
-            self._folder.put(key, entry)
+            self.folder.put(key, entry)
         except OSError as error:
             self._folder_failed(error)
 
@@ -108,9 +104,6 @@ class Tiers:
         """Puts the entry, or gets one. After a failure, no step of this build tries that again."""
         if not self._settings.url or self._notes.has_noted(_READING):
             return None
-        from gencuda.cache.server import RefusalError, Server, ServerError
-
-        self._server = self._server or Server(self._settings.url, self._settings.token)
         try:
             if entry is None:
                 return self._server.get(key)

@@ -12,8 +12,8 @@ from gencuda.cli.output import coloured
 from gencuda.commands.test import run_tests
 from gencuda.disk.files import write_if_changed
 from gencuda.disk.layout import Layout
+from gencuda.disk.locks import CLAIM_VARIABLE
 from gencuda.errors import UsageError, suggest
-from gencuda.ninja.run import CLAIM_VARIABLE
 from gencuda.report.junit import junit_text
 
 _WORDS = {"passed": "PASS", "failed": "FAIL", "skipped": "SKIP"}

@@ -11,7 +11,7 @@ from gencuda.cache.results import COMPILES, HITS, MISSES, SERVER_HITS, STAGES
 from gencuda.cache.settings import AUTO, LOADS_FOLDER, LOCATION_VARIABLE, Settings, checked_location, default_folder
 from gencuda.commands.refresh import find_layout
 from gencuda.errors import UsageError
-from gencuda.launcher.reasons import PASSED_ON
+from gencuda.launcher.main import PASSED_ON
 
 
 def find_cache(given: str | None, build_dir: str | None) -> Settings:
@@ -51,7 +51,7 @@ def statistics(settings: Settings) -> dict[str, Any]:
 
 def clear(settings: Settings) -> int:
     """Returns the bytes freed."""
-    size = Folder(settings.folder, settings.most_bytes).clear()
+    size = sum(Folder(settings.folder, settings.most_bytes, number).clear() for number in range(1, FORMAT + 1))
     if settings.folder == default_folder():  # `load` builds in no other.
         loads = f"{settings.folder}/{LOADS_FOLDER}"
         size += sum(os.lstat(f"{folder}/{name}").st_size for folder, _, names in os.walk(loads) for name in names)

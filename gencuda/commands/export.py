@@ -5,6 +5,7 @@ import sys
 
 from gencuda.builddir.claim import claimed
 from gencuda.builddir.configuration import read_record
+from gencuda.builddir.snapshot import trace_of_build
 from gencuda.commands.configure import configure_claimed
 from gencuda.disk.files import PACKAGE_FOLDER
 from gencuda.disk.layout import Layout, is_within
@@ -14,7 +15,6 @@ from gencuda.errors import BuildError, Notice, Report
 from gencuda.exports.cargo import cargo_directives
 from gencuda.exports.triples import check_triple
 from gencuda.manifest.request import Request
-from gencuda.ninja.deps import headers_read
 from gencuda.ninja.run import run_ninja
 from gencuda.resolve.resolved import Project
 from gencuda.toolchain.machine import Machine
@@ -36,7 +36,8 @@ def export_cargo(layout: Layout, request: Request, report: Report) -> str:
         _check_cargo_target(project, also_tell_cargo)
         if run_ninja(layout, [], int(jobs) if jobs.isdecimal() else None, sys.stderr):
             raise BuildError("the build failed")
-        paths = {*project.inputs, *(header for headers in headers_read(layout).values() for header in headers)}
+        read = (os.path.join(layout.work, path) for path in trace_of_build(layout).paths_read())
+        paths = {*project.inputs, *map(os.path.realpath, read)}
     return cargo_directives(
         project.export,
         _paths_to_watch(project, layout, paths),

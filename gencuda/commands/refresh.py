@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from gencuda.builddir import stamp
+from gencuda.builddir import snapshot
 from gencuda.builddir.claim import claimed
 from gencuda.builddir.configuration import Record, is_ours, read_record
 from gencuda.disk.files import write_if_changed
@@ -68,6 +68,7 @@ def regenerate(work: str, report: Report) -> None:
     with claimed(record.layout, report):
         # Read again under the claim, or this could undo a configure that it waited for.
         bring_up_to_date(read_record(work) or record, report)
+        snapshot.touch_stamp(record.layout)
 
 
 def update(layout: Layout, request: Request, report: Report) -> Project | None:
@@ -94,8 +95,7 @@ def _merged(record: Record, request: Request) -> Record:
 def bring_up_to_date(wanted: Record, report: Report) -> Project | None:
     """The caller holds the claim on the folder."""
     record = read_record(wanted.layout.work)
-    if wanted == record and (saved := stamp.current_snapshot(wanted.layout)):
-        stamp.settle(saved)
+    if wanted == record and snapshot.is_current(wanted.layout):
         return None
     from gencuda.commands.configure import configure_claimed  # Most of gencuda's start-up time.
 

@@ -1,14 +1,13 @@
-"""Slow answers of tools, kept in the build folder with the files that they rest on."""
+"""Slow answers of tools, kept in the build folder with the traces of the files that they rest on."""
 
 import json
-import os
 from collections.abc import Iterable
 from typing import Any
 
-from gencuda.disk.files import digest, signature
+from gencuda.actions.traces import Files, Trace, digest
 from gencuda.disk.watch import Watcher
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "answers.json"
 
 
@@ -17,6 +16,7 @@ class Answers:
 
     def __init__(self, watcher: Watcher) -> None:
         self._watcher = watcher
+        self._files = Files("/")
         self._earlier: dict[str, Any] = {}
         self._used: dict[str, Any] = {}
 
@@ -26,34 +26,26 @@ class Answers:
             self._earlier = stored["answers"]
 
     def recall(self, question: object) -> Any:
-        """The answer if it still holds, or None. Its files are watched from now on."""
-        key = _key(question)
+        """Returns the answer if it still holds, or None. Its files are watched from now on."""
+        key = digest(json.dumps(question))
         entry = self._used.get(key) or self._earlier.get(key)
-        if not entry or any(signature(path) != seen for path, seen in entry["files"].items()):
+        if not entry or self._files.changes(trace := Trace.from_json(entry["trace"]), {}):
             return None
-        if any(self._watcher.listing(path).digest() != seen for path, seen in entry["folders"].items()):
-            return None
-        self._use(key, entry)
+        self._use(key, entry["answer"], trace)
         return entry["answer"]
 
     def keep(self, question: object, answer: Any, files: Iterable[str], folders: Iterable[str] = ()) -> None:
         """`files` need not exist. Of `folders`, the names of the entries count."""
-        entry = {
-            "answer": answer,
-            "files": {path: signature(path) for path in sorted(files)},
-            "folders": {path: self._watcher.listing(path).digest() for path in sorted(folders)},
-        }
-        self._use(_key(question), entry)
+        watcher = Watcher()
+        watcher.files(sorted(files))
+        for folder in sorted(folders):
+            watcher.listing(folder)
+        self._use(digest(json.dumps(question)), answer, watcher.trace)
 
-    def _use(self, key: str, entry: Any) -> None:
-        self._used[key] = entry
-        for path, seen in entry["files"].items():
-            self._watcher.file(path, with_folder=not (seen and os.path.isdir(path)))
+    def _use(self, key: str, answer: Any, trace: Trace) -> None:
+        self._used[key] = {"answer": answer, "trace": trace.as_json()}
+        self._watcher.trace.add(trace)
 
     def text(self) -> str:
-        """Empty if nothing was asked."""
+        """Returns what to store, which is empty if nothing was asked."""
         return json.dumps({"format": FORMAT, "answers": self._used}) if self._used else ""
-
-
-def _key(question: object) -> str:
-    return digest(json.dumps(question))

@@ -1,32 +1,13 @@
-"""Small file operations that the steps and the rest of gencuda share."""
+"""Small file operations."""
 
+import contextlib
+import json
 import os
-
-try:
-    from _blake2 import blake2b  # hashlib loads OpenSSL, which takes longer than most stages take to skip.
-except ImportError:
-    from hashlib import blake2b
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
+from collections.abc import Iterator
+from typing import Any
 
 _PIECES_PER_BLOCK = 1000
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-
-
-def digest(*parts: bytes | str) -> str:
-    return blake2b(b"\0".join(map(os.fsencode, parts)), digest_size=20).hexdigest()
-
-
-def signature(path: str, *, with_change_time: bool = False) -> str:
-    """Changes when the file does, even if its time goes backwards; empty if there is no file."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ""
-    plain = f"{status.st_size}-{status.st_mtime_ns}"
-    return f"{plain} {status.st_ctime_ns}" if with_change_time else plain
 
 
 def read(path: str) -> bytes:
@@ -34,11 +15,17 @@ def read(path: str) -> bytes:
         return file.read()
 
 
+def read_json(path: str) -> Any:
+    """Returns None if the file is missing or damaged."""
+    try:
+        return json.loads(read(path))
+    except (OSError, ValueError):
+        return None
+
+
 def remove(path: str) -> None:
-    try:  # noqa: SIM105 (contextlib is slow to import)
+    with contextlib.suppress(FileNotFoundError):
         os.remove(path)
-    except FileNotFoundError:
-        pass
 
 
 class Replacement:
@@ -67,7 +54,7 @@ class Replacement:
             raise OSError(error.errno, error.strerror, name) from None
 
 
-def _blocks(text: str | bytes | list[str]) -> "Iterator[bytes]":
+def _blocks(text: str | bytes | list[str]) -> Iterator[bytes]:
     if isinstance(text, list):
         for start in range(0, len(text), _PIECES_PER_BLOCK):
             yield from _blocks("".join(text[start : start + _PIECES_PER_BLOCK]))

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 from typing import Any, NamedTuple
 
-from gencuda.disk.watch import STATE_FOLDER
+from gencuda.actions.traces import STATE_FOLDER
+from gencuda.disk.files import read_json
 
 OWNERSHIP = "# Written by gencuda."
 """Starts a file outside the build folder that gencuda may overwrite."""
@@ -62,11 +62,7 @@ class Layout(NamedTuple):
 
     def recall(self, name: str) -> Any:
         """What such a file holds as JSON; None if it is missing or damaged."""
-        try:
-            with open(self.state(name)) as file:
-                return json.load(file)
-        except (OSError, ValueError):
-            return None
+        return read_json(self.state(name))
 
     def is_built(self, path: str) -> bool:
         return is_within(path, self.build)

@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from gencuda.disk.files import digest, read
+from gencuda.actions.traces import LOCK_NAME, digest
+from gencuda.disk.files import read
 from gencuda.disk.layout import is_within
-from gencuda.disk.watch import LOCK_NAME
 from gencuda.errors import ManifestError, Notice, Report, Text, UsageError, note, shown_path, suggest
 from gencuda.fetch import lfs
 from gencuda.fetch.lock import Pin, lock_text, read_lock
@@ -88,7 +88,7 @@ class Fetches:
             fetched = self.used[name.value] = self._find(self.declared[name.value])
             if not fetched.is_override:  # So that it comes back if it is edited, or the cache is emptied.
                 for path in (fetched.folder, *paths_in(fetched.folder)):
-                    self._machine.watcher.file(path, with_folder=False)
+                    self._machine.watcher.file(path)
         return self.used[name.value]
 
     def holding(self, path: str) -> Fetched | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from gencuda.disk.files import digest
+from gencuda.actions.traces import digest
 from gencuda.errors import ManifestError, Position, Text, ToolError, without_credentials
 from gencuda.manifest import values
 from gencuda.manifest.blocks import FetchRequest

@@ -11,8 +11,9 @@ import stat
 import tempfile
 from collections.abc import Callable, Iterator
 
+from gencuda.actions.traces import digest, signature
 from gencuda.cache.settings import default_folder
-from gencuda.disk.files import digest, read, signature, write_if_changed
+from gencuda.disk.files import read, write_if_changed
 from gencuda.disk.locks import locked
 from gencuda.errors import Notice, Report
 
@@ -90,7 +91,7 @@ def _move_in(files: str, identity: str, report: Report) -> None:
 
 
 def _times(top: str) -> str:
-    return digest(*(f"{path} {signature(path, with_change_time=True)}" for path in paths_in(top)))
+    return digest(*(f"{path} {signature(path)}" for path in paths_in(top)))
 
 
 def _contents(top: str) -> str:

@@ -4,14 +4,16 @@ import os
 from collections.abc import Iterator
 
 from gencuda.disk.layout import Layout
+from gencuda.engine.settings import Kind
 from gencuda.errors import ManifestError, note
-from gencuda.graph.compiles import compile_edges
+from gencuda.graph.compiles import compile_edges, file_lists
 from gencuda.graph.device_files import device_edge
-from gencuda.graph.edges import ALWAYS, COPY, SYMLINK, Edge, Graph, Section
+from gencuda.graph.edges import COPY, SYMLINK, Edge, Graph, Section
 from gencuda.graph.links import link_edges
 from gencuda.graph.paths import Paths
 from gencuda.manifest.labels import TargetNames
 from gencuda.resolve.resolved import DriverStub, Generator, Project, Target
+from gencuda.steps.generate import ALWAYS, DEPFILE, PYTHON
 from gencuda.toolchain.commands import FLAGS, INPUTS, OUTPUT, Argv, Command, Rule
 from gencuda.toolchain.host import linker_options
 
@@ -26,28 +28,28 @@ def build_graph(project: Project, layout: Layout) -> Graph:
     compiles: list[Edge] = []
     emptied: dict[str, Edge] = {}
     copied: set[tuple[str, str]] = set()
-    artifacts = {target.label: target.artifacts for target in project.targets}
+    by_label = {target.label: target for target in project.targets}
     for target in project.targets:
-        edges = list(compile_edges(target, target.sources, paths, project.launcher))
+        edges = list(
+            compile_edges(target, target.sources, paths, project.launcher, is_staged=project.pipeline == "staged")
+        )
         compiles += edges
         edges += compile_edges(target, target.precompiled, paths, None)
         if target.link:
             edges += link_edges(target, target.link, paths, installed)
         edges += (device_edge(target, step, paths) for step in target.device_files)
         if target.generator:
-            edges.append(_generate(target, target.generator, paths))
+            edges.append(_generate(target, target.generator, paths, [by_label[label] for label in target.needs]))
             emptied[paths.folder(target.generator.out_dir)] = edges[-1]
         edges += _copies(target, paths, copied)
         files = (*target.products, *(copy.destination for copy in target.data))
         title = f"{target.label}: {target.kind.name.replace('_', ' ')}"
         # Ninja allows no cycle among names, so the libraries of one name each other's files.
-        files += tuple(path for label in target.cycle if label != target.label for path in artifacts[label])
+        files += tuple(path for label in target.cycle if label != target.label for path in by_label[label].artifacts)
         needs = tuple(label for label in target.needs if label not in target.cycle)
         # To Ninja, a name that stands for nothing is always out of date.
         goals = paths.files(files) + needs or (paths.file(target.position.document.path),)
         sections.append(Section(title, tuple(edges), names[target.label], goals))
-    if any(target.generator and target.generator.always for target in project.targets):
-        sections.append(Section("for the generators that always run", (), (ALWAYS,)))
     _check_outputs(sections, emptied)
     defaults = (*names, *paths.files(stub.path for stub in project.support.driver_stubs))
     if not any("all" in own for own in names.values()):
@@ -55,7 +57,7 @@ def build_graph(project: Project, layout: Layout) -> Graph:
         defaults = ("all",)
     settings = dict.fromkeys(source.settings for source in project.sources)
     arch_flags = tuple(filter(None, dict.fromkeys(item.compiler.arch_flags(item) for item in settings)))
-    return Graph(tuple(sections), tuple(compiles), defaults, project.pools, arch_flags, project.environment)
+    return Graph(tuple(sections), tuple(compiles), defaults, project.pools, arch_flags)
 
 
 def _names(project: Project) -> dict[str, Argv]:
@@ -70,20 +72,25 @@ def _names(project: Project) -> dict[str, Argv]:
     return {target.label: names.for_ninja(target.label) for target in project.targets}
 
 
-def _generate(target: Target, generator: Generator, paths: Paths) -> Edge:
-    folders = map(paths.folder, (generator.folder, generator.out_dir))
+def _generate(target: Target, generator: Generator, paths: Paths, needed: list[Target]) -> Edge:
     # The step puts its own Python back, so that the command does not change with the way that Python was started.
     places = [index for index, word in enumerate(generator.command) if word == generator.python]
     command = ("python" if index in places else word for index, word in enumerate(generator.command))
+    options = [
+        *([f"{PYTHON}={','.join(map(str, (generator.python_digest, *places)))}"] if places else []),
+        *([f"{DEPFILE}={paths.file(generator.depfile)}"] if generator.depfile else []),
+        *([ALWAYS] if generator.always else []),
+    ]
     return Edge(
-        Rule("generate", "GENERATE", (FLAGS,), generator.fingerprint, "generate", may_keep_outputs=True),
+        Rule("generate", "GENERATE", (FLAGS,), Kind.GENERATE),
         paths.files(target.artifacts),
         paths.files(generator.inputs),
-        (paths.layout.work, *folders, "python-at=" + ",".join(map(str, places)), "--", *command),
-        implicit=(ALWAYS,) if generator.always else (),
+        (*map(paths.folder, (generator.folder, generator.out_dir)), *options, "--", *command),
+        implicit=file_lists(needed, paths),
         order_only=target.needs,
         pool=target.pool,
         position=target.position,
+        implicit_outputs=file_lists([target], paths),
     )
 
 
@@ -101,7 +108,7 @@ def _driver_stub(stub: DriverStub, paths: Paths) -> Section:
     else:
         soname = linker_options("-soname", os.path.basename(stub.path))
         command: Command = (stub.compiler.path, "-shared", "-fPIC", *soname, "-x", "c", INPUTS, "-o", OUTPUT)
-        rule = Rule("driver_stub", "STUB", command, stub.compiler.fingerprint)
+        rule = Rule("driver_stub", "STUB", command)
         edge = Edge(rule, (output,), (paths.file(stub.source),))
     return Section("a stand-in for the CUDA driver, to link against", (edge,))
 

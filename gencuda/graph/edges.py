@@ -6,9 +6,6 @@ from typing import NamedTuple
 from gencuda.errors import Position
 from gencuda.toolchain.commands import FLAGS, INPUTS, OUTPUT, Argv, Rule
 
-ALWAYS = "@every-build"
-"""A name that no target can have. It stands for nothing, and so is always out of date."""
-
 COPY = Rule("copy", "COPY", ("cp", "-f", INPUTS, OUTPUT))
 SYMLINK = Rule("symlink", "SYMLINK", ("ln", "-sfn", FLAGS, OUTPUT))
 
@@ -24,6 +21,7 @@ class Edge(NamedTuple):
     order_only: Argv = ()
     pool: str = ""
     position: Position | None = None
+    implicit_outputs: Argv = ()
 
     def argv(self, *, as_run: bool = False) -> list[str]:
         """The rule's command, filled in."""
@@ -39,27 +37,6 @@ class Edge(NamedTuple):
         return words
 
 
-class Job(NamedTuple):
-    """Some of nvcc's stages, run as one edge. It writes the file `name` in its source's folder of stages."""
-
-    rule: Rule
-    name: str
-    stages: Argv
-    after: Argv
-    """The names of the jobs that it waits for."""
-
-
-class Staged(NamedTuple):
-    """The jobs that come before a source's last edge. Sources share their jobs, which keeps a large graph small."""
-
-    compile: Edge
-    """The plain edge that they stand for."""
-    folder: str
-    flags: Argv
-    """What each job's flags start with."""
-    jobs: tuple[Job, ...]
-
-
 class Section(NamedTuple):
     """The edges of one target, or of something that targets share."""
 
@@ -68,7 +45,6 @@ class Section(NamedTuple):
     names: Argv = ()
     goals: Argv = ()
     """What building one of `names` builds."""
-    staged: tuple[Staged, ...] = ()
 
 
 class Graph(NamedTuple):
@@ -79,5 +55,3 @@ class Graph(NamedTuple):
     pools: Mapping[str, int]
     arch_flags: tuple[Argv, ...]
     """Long, and part of many commands."""
-    environment: Mapping[str, str | None]
-    """What every command sees, whatever shell Ninja runs in; None is unset."""

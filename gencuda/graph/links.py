@@ -3,6 +3,7 @@
 import os
 from collections.abc import Container, Iterator
 
+from gencuda.engine.settings import Kind
 from gencuda.graph.device_files import device_edge
 from gencuda.graph.edges import SYMLINK, Edge
 from gencuda.graph.paths import Paths
@@ -50,7 +51,7 @@ def _archive(target: Target, link: Link, output: str, objects: Argv) -> Edge:
     inputs, suffix = _inputs_slot(objects)
     # By appending, since two members may share a name. Every step starts by removing its old output.
     command = (link.archiver.path, "qcs" if target.spec.os == "darwin" else "qcD", OUTPUT, inputs)
-    rule = Rule(f"archive{suffix}", "AR", command, link.archiver.fingerprint)
+    rule = Rule(f"archive{suffix}", "AR", command)
     return Edge(rule, (output,), objects, pool=target.pool, position=target.position)
 
 
@@ -96,9 +97,9 @@ def _link(target: Target, link: Link, output: str, objects: Argv, paths: Paths) 
     slot, suffix = _inputs_slot(inputs)
     command = (link.linker.path, FLAGS, "-o", OUTPUT, slot, LIBS)
     files = (path for library in link.libraries for path in (library.file, *library.reads) if path)
-    name, step = ("link_extension", "link-extension") if target.extension else ("link", "link")
+    name, kind = ("link_extension", Kind.LINK_EXTENSION) if target.extension else ("link", Kind.LINK)
     return Edge(
-        Rule(name + suffix, "LINK", command, link.linker.fingerprint, step),
+        Rule(name + suffix, "LINK", command, kind),
         (output,),
         inputs,
         paths.aliased(flags),

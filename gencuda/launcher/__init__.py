@@ -1,1 +1,1 @@
-"""`gencuda-launcher`: runs another build tool's nvcc compiles through the staged pipeline. It imports little."""
+"""`gencuda-launcher`: runs the nvcc compiles of another build tool through the staged pipeline."""

@@ -1,92 +1,102 @@
-"""Runs all the stages of one compile. Their folder lasts only that long: what is worth keeping is in the cache."""
+"""Runs one compile of another build tool as a session of its own, and writes the depfile that nvcc would have."""
 
-import _signal  # type: ignore[import-not-found]
-import marshal
+import contextlib
 import os
-import shutil
+import signal
 import sys
+import time
+from pathlib import Path
 
+from gencuda.actions.traces import digest
+from gencuda.cache.results import Cache
 from gencuda.cache.settings import Settings
+from gencuda.cache.traced import Roots
 from gencuda.disk.files import remove, write_if_changed
-from gencuda.launcher import reasons
-from gencuda.launcher.arguments import CompileCommand
-from gencuda.launcher.depfile import write_nvcc_depfile
-from gencuda.launcher.notes import OneCompile
-from gencuda.launcher.planning import plan_for
-from gencuda.launcher.reasons import PassOnError
-from gencuda.launcher.side_by_side import Workers
-from gencuda.staged.stages.actions import Runner
-from gencuda.staged.stages.commands import CUDAFE, FOLDER_SUFFIX, HOST, HOST_OBJECT, Commands
-from gencuda.staged.stages.header_list import HEADER_LIST, write_header_list
-from gencuda.staged.stages.pipeline import Stages
-from gencuda.staged.stages.store import Store
-from gencuda.staged.stages.text import Texts
-from gencuda.staged.stages.tools import ToolFailedError
-from gencuda.staged.stages.whole import WholeObject
-from gencuda.steps.receipts import Recorder
+from gencuda.engine.session import Notes, Session
+from gencuda.engine.settings import NVCC_VARIABLES, SEARCH_VARIABLES, BuildSettings
+from gencuda.engine.step import Step
+from gencuda.execute.executor import Limits
+from gencuda.execute.jobserver import Jobserver, jobserver_paths
+from gencuda.execute.processes import Processes, ToolFailedError
+from gencuda.inputs.compilers import Compilers
+from gencuda.staged.command import CompileCommand, NotStagedError, Reason
+from gencuda.staged.compile import StagedCompile
+from gencuda.staged.plan import FOLDER_SUFFIX
 
 _SIGNAL_STATUS = 128
+_REMEMBERED_SECONDS = 60
+"""There is no telling where another tool's build ends."""
+
+
+class _SharedNotes(Notes):
+    """Lets the compiles of one build remember for one another that the cache's server has failed."""
+
+    def __init__(self, cache_folder: str) -> None:
+        super().__init__()
+        # Other settings, such as a new token, get another try.
+        settings = sorted(f"{name}={value}" for name, value in os.environ.items() if name.startswith("GENCUDA_CACHE"))
+        self._prefix = f"{cache_folder}/notes-2/{digest(*settings)[:16]}-"
+
+    def has_noted(self, topic: str) -> bool:
+        with contextlib.suppress(OSError):
+            return 0 <= time.time() - os.path.getmtime(self._prefix + topic) < _REMEMBERED_SECONDS
+        return super().has_noted(topic)
+
+    def note_once(self, topic: str, message: str) -> None:
+        if not self.has_noted(topic):
+            super().note_once(topic, message)
+            with contextlib.suppress(OSError):
+                write_if_changed(self._prefix + topic, str(time.time()))
 
 
 def run_compile(wanted: CompileCommand, settings: Settings) -> int:
-    workers, folder = Workers(wanted.options.get("-t")), wanted.output + FOLDER_SUFFIX
-    if os.path.lexists(folder) and not os.path.exists(f"{folder}/plan"):  # No earlier compile left it.
-        raise PassOnError(reasons.AWKWARD_PATH)
-    for number in (_signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP):
-        if _signal.getsignal(number) != _signal.SIG_IGN:
-            _signal.signal(number, lambda number, _: sys.exit(_SIGNAL_STATUS + number))
-    try:
-        plan, warnings = plan_for(wanted)
-        # The keys hold this path. Relocatable objects from two folders must differ, or they could not be linked.
-        is_relocatable = "--device-c" in plan.commands[CUDAFE]
-        output = os.path.join(os.getcwd() if is_relocatable else ".", wanted.output)
-        shutil.rmtree(folder, ignore_errors=True)
-        remove(output)
-        write_if_changed(f"{folder}/plan", marshal.dumps({**plan._asdict(), "salt": "", "is_launched": True}))
-        sys.stderr.write(warnings)
-        sys.stderr.flush()
-        build = OneCompile(f"{folder}/state", settings.folder)
-        commands = Commands(f"{folder}/plan", wanted.source, output, build)
-        _make_object(commands, Recorder(f"{folder}/start", "", build), workers)
-        write_nvcc_depfile(wanted, commands.path(HEADER_LIST))
-    except ToolFailedError as error:
-        sys.stderr.write(f"{error}\n" if str(error) else "")
-        remove(wanted.output)
-        return 1
-    except OSError:
-        raise PassOnError(reasons.SYSTEM) from None
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-    return 0
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda number, _: sys.exit(_SIGNAL_STATUS + number))
+    variables = {name: os.environ.get(name) for name in (*SEARCH_VARIABLES, *NVCC_VARIABLES)}
+    compilers, notes = Compilers(Processes(os.environ), variables), _SharedNotes(settings.folder)
+    session = Session(BuildSettings(variables), _limits(wanted), compilers, "", notes)
+    with session.executor.job(wanted.output) as job:
+        step = Step(session, job, wanted.output + FOLDER_SUFFIX)
+        try:
+            step.begin(wanted.output)
+            remove(wanted.output)
+            compiled = StagedCompile(step, wanted, Cache(settings, notes), _roots(wanted.source)).run()
+            write_if_changed(os.path.abspath(wanted.output), compiled.object)
+            _write_depfile(wanted, os.fsdecode(compiled.header_list))
+        except ToolFailedError as error:
+            step.remarks += filter(None, [str(error)])
+        except OSError:
+            raise NotStagedError(Reason.SYSTEM) from None
+        finally:
+            session.stop()
+    sys.stderr.buffer.write(step.messages())
+    return 0 if os.path.exists(wanted.output) else 1
 
 
-class _Pipeline:
-    """A process needs one of its own, for its locks and its connection to a server."""
-
-    def __init__(self, commands: Commands, recorder: Recorder) -> None:
-        store = Store(commands.folder)
-        self.runner = Runner(commands, store)
-        self.texts = Texts(commands, store, self.runner, commands.path("spool"), recorder)
-        self.stages = Stages(commands, store, self.runner, self.texts)
-        cache = self.runner.cache
-        self.whole = cache and WholeObject(commands, store, self.runner, self.texts, recorder, cache)
+def _limits(wanted: CompileCommand) -> Limits:
+    """Arches run side by side only as far as `--threads` and the build's jobserver allow."""
+    paths, cores, threads = jobserver_paths(), len(os.sched_getaffinity(0)), wanted.options.get("-t")
+    slots = (int(threads) or cores) if threads else cores if paths else 1
+    return Limits(slots, cores, jobserver=Jobserver(paths[0]) if paths else None)
 
 
-def _make_object(commands: Commands, recorder: Recorder, workers: Workers) -> None:
-    pipeline = _Pipeline(commands, recorder)
-    if pipeline.whole and pipeline.whole.restore():
+def _roots(source: str) -> Roots:
+    """Returns the build's folder and the top of the sources, which CMake spells in full."""
+    work, above = os.getcwd(), list(Path(os.path.abspath(source)).parents)
+    checkouts = (folder for folder in above if (folder / ".git").exists())
+    projects = (folder for folder in reversed(above) if (folder / "CMakeLists.txt").exists())
+    top = str(next(checkouts, None) or next(projects, None) or os.path.commonpath([work, above[0]]))
+    return Roots(tuple(folder for folder in sorted({work, top}, key=len, reverse=True) if folder != "/"))
+
+
+def _write_depfile(wanted: CompileCommand, header_list: str) -> None:
+    options = wanted.options
+    if "-MD" not in options and "-MMD" not in options:
         return
-    stages, arches = pipeline.stages, list(commands.lower_in_family)
-
-    def bring_up(stage: str) -> None:
-        _Pipeline(commands, recorder).stages.bring_up(stage)
-
-    if arches[1:] or len(commands.assembled_from) > 1:
-        workers.run([CUDAFE, *(f"{arch}.text" for arch in arches)], stages.bring_up, bring_up)
-        # An arch that takes another's PTX would only wait for it.
-        order = sorted(commands.assembled_from, key=lambda arch: stages.leader(commands.assembled_from[arch]) != arch)
-        workers.run([f"{arch}.ptxas" for arch in order], stages.bring_up, bring_up)
-    stages.bring_up(HOST_OBJECT)
-    if pipeline.whole:
-        pipeline.whole.store([memo for name, memo in stages.finished.items() if not name.endswith(".text")])
-    write_header_list(commands.path(HEADER_LIST), [pipeline.texts.memo_of(arch) for arch in (HOST, *arches)])
+    listed = (line[1:] for line in header_list.splitlines() if "-MD" in options or not line.startswith("s"))
+    source, *headers = (path.replace(" ", "\\ ") for path in dict.fromkeys((wanted.source, *listed)))
+    text = " \\\n    ".join([f"{options.get('-MT', wanted.output)} : {source}", *headers]) + "\n"
+    text += "".join(f"\n{header}:\n" for header in headers if "-MP" in options)
+    with open(options.get("-MF", f"{os.path.splitext(wanted.output)[0]}.d"), "wb") as file:
+        file.write(os.fsencode(text))

@@ -1,12 +1,16 @@
 """The entry point: `gencuda-launcher COMPILER ARGUMENT...`."""
 
-import _signal  # type: ignore[import-not-found]
+import contextlib
 import os
+import signal
 import sys
 
+from gencuda.cache.folder import Folder
 from gencuda.cache.settings import LOCATION_VARIABLE, Settings, checked_location
-from gencuda.launcher.arguments import read_compile
-from gencuda.launcher.reasons import PASSED_ON, PassOnError
+from gencuda.staged.command import NotStagedError, Reason, read_compile
+
+PASSED_ON = "passed on: "
+"""Among the cache's totals, this stands before the reason why a command went to the real compiler."""
 
 _USAGE = """usage: gencuda-launcher COMPILER [ARGUMENT...]
 
@@ -22,7 +26,6 @@ def program() -> int:
         is_asked = command[:1] in (["-h"], ["--help"])
         print(_USAGE, file=sys.stdout if is_asked else sys.stderr)
         return 0 if is_asked else 2
-    _undo_pythons_changes()
     try:
         settings = Settings(checked_location(os.environ.get(LOCATION_VARIABLE, "")))
     except ValueError as error:
@@ -31,36 +34,21 @@ def program() -> int:
     if settings.is_off:
         return _pass_on(command)
     try:
+        if not os.path.basename(command[0]).startswith("nvcc"):
+            raise NotStagedError(Reason.NOT_NVCC)
         wanted = read_compile(command)
-        from gencuda.launcher.compile import run_compile
+        from gencuda.launcher.compile import run_compile  # A command that is passed on should not wait for this.
 
         return run_compile(wanted, settings)
-    except PassOnError as reason:
-        _count(settings, str(reason))
+    except NotStagedError as error:
+        with contextlib.suppress(OSError):  # The compiler's output must stay its own.
+            Folder(settings.folder, settings.most_bytes).count(PASSED_ON + error.reason.value)
     return _pass_on(command)
 
 
-def _undo_pythons_changes() -> None:
-    """In the C locale Python sets LC_CTYPE, which would change the compiler's messages."""
-    if os.environ.get("LC_CTYPE") == "C.UTF-8":
-        with open("/proc/self/environ", "rb") as file:
-            given = [entry[9:] for entry in file.read().split(b"\0") if entry.startswith(b"LC_CTYPE=")]
-        del os.environ["LC_CTYPE"]
-        os.environb.update((b"LC_CTYPE", value) for value in given)
-
-
-def _count(settings: Settings, reason: str) -> None:
-    from gencuda.cache.folder import Folder
-
-    try:  # noqa: SIM105 (contextlib is slow to import)
-        Folder(settings.folder, settings.most_bytes).count(PASSED_ON + reason)
-    except OSError:  # The compiler's output must stay its own.
-        pass
-
-
 def _pass_on(command: list[str]) -> int:
-    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # Python ignores these, and the compiler would inherit that.
-        _signal.signal(number, _signal.SIG_DFL)
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the compiler would inherit that.
+        signal.signal(number, signal.SIG_DFL)
     sys.stderr.flush()
     try:
         os.execvp(command[0], command)

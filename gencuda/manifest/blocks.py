@@ -155,6 +155,7 @@ class Block(NamedTuple):
     command: Arguments | None = None
     inputs: Texts = ()
     outputs: Texts = ()
+    depfile: Text | None = None
     always: Text | None = None
     template: Text | None = None
     values: Mapping[Text, Text] = _NONE

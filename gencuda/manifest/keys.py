@@ -324,6 +324,7 @@ TARGET_ONLY = {
     "command": Key(_ARGUMENTS, "The command of a generated target."),
     "inputs": Key(WORDS, "The files that the command reads."),
     "outputs": Key(WORDS, "The files that the command writes, below $(out_dir)."),
+    "depfile": Key(WORD, "A file below $(out_dir) in which the command lists what it read, in make's syntax."),
     "always": Key(_BOOLEAN, "Run the command on every build."),
     "template": Key(WORD, "In place of a command: a file whose @NAME@ and #cmakedefine are filled in."),
     "values": Key(MapOf(WORD), "What the template's names stand for, beside the options and checks."),

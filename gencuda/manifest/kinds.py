@@ -60,7 +60,7 @@ _COMPILED = _DEVICE | {"embed", "stubs"}
 _SHIPPED = _COMPILED | {"data", "install"}
 _LIBRARY = _SHIPPED | {"install_headers"}
 _EXTENSION = _SHIPPED - {"output", "install"} | {"module", "abi3"}
-_GENERATED = frozenset({"command", "inputs", "outputs", "always", "template", "values"})
+_GENERATED = frozenset({"command", "inputs", "outputs", "depfile", "always", "template", "values"})
 
 KINDS = {
     kind.name: kind

@@ -1,20 +1,17 @@
 """Runs Ninja."""
 
-import contextlib
 import os
 import re
 import signal
 import subprocess
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import IO
 
 from gencuda.disk.layout import Layout
-from gencuda.steps import job_slots
+from gencuda.disk.locks import CLAIM_VARIABLE
+from gencuda.execute.jobserver import inherited_descriptors, jobserver_paths, make_flags
 from gencuda.toolchain.ninja_program import find_ninja
-
-CLAIM_VARIABLE = "GENCUDA_CLAIMED"
-"""Names the build folder that the command above this process holds, so that a regeneration does not wait for it."""
 
 _SET_PARENT_DEATH_SIGNAL = 1
 
@@ -34,48 +31,26 @@ def run_ninja(
     environment = os.environ | {CLAIM_VARIABLE: layout.work}
     if os.environ.get("NO_COLOR"):  # Only on a dumb terminal does Ninja remove the compilers' colours.
         environment["TERM"] = "dumb"
-    with _job_slots() as (pipes, descriptors, most):
-        if pipes:
-            environment[job_slots.VARIABLE] = "\n".join(pipes)
-        # -C also tells editors where the paths in diagnostics start.
-        options = ["-C", os.path.relpath(layout.work)] if layout.work != os.getcwd() else []
-        options += [f"-j{jobs or most}"] if jobs or most else []
-        with subprocess.Popen(
-            [find_ninja(), *options, *arguments],
-            env=environment,
-            stdin=output and subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            pass_fds=descriptors,
-            preexec_fn=ending_with_us(signal.SIGTERM),
-        ) as ninja:
-            try:
-                return ninja.wait()
-            except BaseException:
-                ninja.terminate()
-                ninja.wait()  # It ends its commands, and removes their half-written files.
-                raise
-
-
-@contextlib.contextmanager
-def _job_slots() -> Iterator[tuple[list[str], list[int], int]]:
-    """The pipes of the jobserver above us, if there is one; their descriptors; and its number of jobs.
-
-    Steps take the slots, since Ninja before 1.13 knows no jobserver, and no Ninja knows that of make before 4.4.
-    """
-    flags, paths = job_slots.make_flags(), job_slots.jobserver()
-    shared = [int(os.path.basename(path)) for path in paths if paths[1:]]
-    if not paths:
-        yield [], [], 1 if "-j1" in flags.split() else 0
-        return
-    own = os.pipe()  # Holds the one slot that this process was started with.
-    os.write(own[1], b"+")
-    most = re.search(r"(?:^|\s)-j([0-9]+)", flags)
-    try:
-        yield [f"/proc/self/fd/{own[0]}", paths[0]], [*own, *shared], int(most[1]) if most else os.cpu_count() or 1
-    finally:
-        os.close(own[0])
-        os.close(own[1])
+    # The helper takes the jobserver's slots, since Ninja before 1.13 knows none, and no Ninja that of make before 4.4.
+    jobserver, most = jobserver_paths(), [int(word[2:]) for word in make_flags() if re.fullmatch(r"-j[0-9]+", word)]
+    jobs = jobs or ([os.cpu_count(), *most][-1] if jobserver else 1 if most == [1] else None)
+    # -C also tells editors where the paths in diagnostics start.
+    options = ["-C", os.path.relpath(layout.work)] if layout.work != os.getcwd() else []
+    with subprocess.Popen(
+        [find_ninja(), *options, *([f"-j{jobs}"] if jobs else []), *arguments],
+        env=environment,
+        stdin=output and subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        pass_fds=inherited_descriptors(jobserver),
+        preexec_fn=ending_with_us(signal.SIGTERM),
+    ) as ninja:
+        try:
+            return ninja.wait()
+        except BaseException:
+            ninja.terminate()
+            ninja.wait()  # It ends its commands, and removes their half-written files.
+            raise
 
 
 def read_graph(work: str) -> tuple[dict[str, str], dict[str, list[str]]]:

@@ -8,12 +8,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from gencuda.disk.files import digest
 from gencuda.disk.layout import Layout
-from gencuda.disk.templates import render, render_in_pieces
+from gencuda.disk.templates import render_in_pieces
 from gencuda.errors import ManifestError
-from gencuda.graph.edges import Edge, Graph, Job, Section, Staged
-from gencuda.toolchain.commands import RESPONSE_FILE, Argv, Rule, Slot
+from gencuda.graph.edges import Edge, Graph, Section
+from gencuda.toolchain.commands import Argv, Rule, Slot
 
 _LONGEST_ARGUMENTS = 120_000
 _BESIDE_THE_OUTPUT = (("depfile", "d"), ("rspfile", "rsp"))
@@ -31,18 +30,9 @@ class _EdgeText(NamedTuple):
     bindings: list[tuple[str, str]]
 
 
-class _StagedText(NamedTuple):
-    source: str
-    folder: str
-    flags: str
-    edges: str
-    """The same for many sources, since it names the above through variables."""
-
-
 class _SectionText(NamedTuple):
     title: str
     variables: list[tuple[str, str]]
-    staged: list[_StagedText]
     edges: list[_EdgeText]
 
 
@@ -65,23 +55,16 @@ def _command(words: Iterable[str | Slot]) -> str:
     return " ".join(map(_word, words))
 
 
-def tools_fingerprint(rule: Rule, graph: Graph) -> str:
-    return digest(rule.fingerprint, repr(graph.environment) if rule.fingerprint else "")[:8]
-
-
-def _rule_bindings(rule: Rule, graph: Graph) -> list[tuple[str, str]]:
+def _rule_bindings(rule: Rule) -> list[tuple[str, str]]:
     bindings = [
-        (
-            "command",
-            f"$run {rule.step} $out {tools_fingerprint(rule, graph)} {_command(rule.as_run or rule.command)}",
-        ),
+        ("command", f"$run {rule.kind.value} $out {_command(rule.as_run or rule.command)}"),
         ("description", f"{rule.title} $out"),
         ("depfile", "$out.d"),
         ("deps", "gcc"),
     ]
-    if rule.may_keep_outputs:
+    if rule.kind.keeps_an_equal_output:
         bindings.append(("restat", "1"))
-    if RESPONSE_FILE in rule.command or rule.step == "generate":
+    if rule.lists_inputs_in_a_file:
         bindings += [("rspfile", "$out.rsp"), ("rspfile_content", "$in")]
     return bindings
 
@@ -89,9 +72,7 @@ def _rule_bindings(rule: Rule, graph: Graph) -> list[tuple[str, str]]:
 class _Writer:
     def __init__(self, graph: Graph) -> None:
         self.rules: dict[Rule, _RuleText] = {}
-        self._graph = graph
         self._taken: Counter[str] = Counter()
-        self._job_texts: dict[tuple[tuple[Job, ...], Argv, str], str] = {}
         # The longest first, since one may be a part of another.
         texts = sorted(map(_command, graph.arch_flags), key=len, reverse=True)
         self.arch_variables = [(self._fresh("gencode"), text) for text in texts]
@@ -103,7 +84,7 @@ class _Writer:
 
     def _rule_name(self, rule: Rule) -> str:
         if not (text := self.rules.get(rule)):
-            text = self.rules[rule] = _RuleText(self._fresh(rule.name), _rule_bindings(rule, self._graph))
+            text = self.rules[rule] = _RuleText(self._fresh(rule.name), _rule_bindings(rule))
         return text.name
 
     def _flags(self, edge: Edge) -> str:
@@ -129,19 +110,7 @@ class _Writer:
         edges = [self._edge(edge, flags[edge.flags]) for edge in section.edges]
         if section.names:
             edges.append(_EdgeText(_paths(section.names), "phony", _paths(section.goals), []))
-        return _SectionText(section.title, variables, list(map(self._staged, section.staged)), edges)
-
-    def _staged(self, staged: Staged) -> _StagedText:
-        plain = staged.compile
-        if not (text := self._job_texts.get(key := (staged.jobs, plain.order_only, plain.pool))):
-            edges = []
-            for job in staged.jobs:
-                edge = self._edge(plain._replace(rule=job.rule, inputs=()), f"$stage_flags {_command(job.stages)}")
-                inputs = ["$source"] if job.rule.has_depfile else []
-                inputs += (f"$stages/{name}" for name in job.after)
-                edges.append(edge._replace(outputs=f"$stages/{job.name}", inputs=" ".join(inputs) + edge.inputs))
-            text = self._job_texts[key] = render("edges.ninja.j2", edges=edges)
-        return _StagedText(_value(plain.inputs[0]), _value(staged.folder), _command(staged.flags), text)
+        return _SectionText(section.title, variables, edges)
 
     def _edge(self, edge: Edge, flags: str) -> _EdgeText:
         inputs = _paths(edge.inputs)
@@ -156,16 +125,17 @@ class _Writer:
             bindings.append(("pool", edge.pool))
         if edge.outputs[1:]:
             bindings += ((name, _value(f"{edge.outputs[0]}.{suffix}")) for name, suffix in _BESIDE_THE_OUTPUT)
-        return _EdgeText(_paths(edge.outputs), self._rule_name(edge.rule), inputs, bindings)
+        outputs = _paths(edge.outputs) + (f" | {_paths(edge.implicit_outputs)}" if edge.implicit_outputs else "")
+        return _EdgeText(outputs, self._rule_name(edge.rule), inputs, bindings)
 
 
-def ninja_text(graph: Graph, layout: Layout, header: Sequence[str], launcher: str) -> list[str]:
+def ninja_text(graph: Graph, layout: Layout, header: Sequence[str], client: str) -> list[str]:
     writer = _Writer(graph)
     sections = [writer.section(section) for section in graph.sections]
     return render_in_pieces(
         "build.ninja.j2",
         header=header,
-        launcher=launcher.split("\n")[:-1],
+        client=client.split("\n")[:-1],
         build_folder=layout.from_work(layout.build),
         state=layout.from_work(layout.state("")),
         pools=graph.pools,

@@ -15,7 +15,7 @@ def find(toolchain: Toolchain, _: str) -> Package | Missing:
     wrapper = machine.which(f"{home}/bin/mpicxx" if home else "mpicxx")
     if not wrapper or not (answer := machine.run([wrapper, "-show"])).ok:
         return Missing("install an MPI, and put its mpicxx on PATH or set MPI_HOME")
-    machine.watcher.fingerprint([wrapper])
+    machine.watcher.file(wrapper)
     if toolchain.is_cross and not is_for_another_cpu(triple_of(machine, wrapper)):
         return Missing(f"{wrapper} is for this machine; set MPI_HOME to an MPI for {toolchain.platform}")
     arguments = joined(split_arguments(answer.stdout)[1:], ("-I", "-isystem", "-D"))

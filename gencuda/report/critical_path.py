@@ -1,14 +1,37 @@
-"""Finds what bounds a build's time, from Ninja's graph and log."""
+"""Finds what bounds a build's time, from Ninja's graph and the build's history."""
 
-from gencuda.ninja.log import Run
+from collections.abc import Mapping
+
 from gencuda.ninja.run import read_graph
+from gencuda.report.page import Step
+from gencuda.staged.plan import Tool
+
+_TOOLS = [tool.value for tool in Tool]
 
 
-def critical_path(work: str, runs: list[Run]) -> list[Run]:
-    """The longest chain of steps that each needed the one before: no number of cores beats it."""
+def longest_chain(stages: list[Step]) -> list[Step]:
+    """Returns the longest chain among one source's stages. A stage needs the earlier tools of its arch and the host."""
+    chains: list[list[Step]] = []
+    for stage in sorted(stages, key=lambda stage: stage.end):
+        earlier = (
+            chain
+            for chain in chains
+            if chain[-1].end <= stage.start + 0.002
+            and _TOOLS.index(chain[-1].kind) < _TOOLS.index(stage.kind)
+            and (not stage.arch or chain[-1].arch in ("", stage.arch))
+        )
+        chains.append([*max(earlier, key=_length, default=[]), stage])
+    return max(chains, key=_length)
+
+
+def _length(chain: list[Step]) -> float:
+    return sum(step.seconds for step in chain)
+
+
+def critical_path(work: str, seconds: Mapping[str, float]) -> list[str]:
+    """Returns the longest chain of outputs that each needed the one before: no number of cores beats it."""
     labels, inputs = read_graph(work)
-    by_output = {run.output: run for run in runs}
-    ran = {node: by_output[label] for node, label in labels.items() if label in by_output}
+    ran = {node: label for node, label in labels.items() if label in seconds}
     longest: dict[str, tuple[float, str]] = {}
     pending = list(labels)
     while pending:
@@ -17,7 +40,7 @@ def critical_path(work: str, runs: list[Run]) -> list[Run]:
             continue
         node = pending.pop()
         total, before = max(((longest[other][0], other) for other in inputs[node]), default=(0.0, ""))
-        longest[node] = (total + (ran[node].seconds if node in ran else 0), before)
+        longest[node] = (total + (seconds[ran[node]] if node in ran else 0), before)
     chain = [max(longest, key=lambda node: longest[node][0], default="")]
     while chain[-1]:
         chain.append(longest[chain[-1]][1])

@@ -5,7 +5,17 @@ from typing import NamedTuple
 from gencuda.device.arch import Arch
 from gencuda.disk.templates import render
 
-_KINDS = ("compile", "preprocess", "cudafe++", "cicc", "ptxas", "cicc and ptxas", "link or other")
+_KINDS = (
+    "compile",
+    "preprocess",
+    "cudafe++",
+    "cicc",
+    "ptxas",
+    "the host compile",
+    "link or other",
+    "fatbinary",
+    "assemble",
+)
 
 
 class Step(NamedTuple):

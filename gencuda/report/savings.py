@@ -4,16 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gencuda.disk.layout import Layout
-from gencuda.steps.this_build import CACHED, RAN, SAME_CODE, SAME_TEXT, SHARED, UNCHANGED, WHOLE, last_outcomes
-
-_TOOLS = {"cudafe": "cudafe++", "cicc": "cicc", "ptxas": "ptxas", "object": "the host compile"}
-_REASONS = {
-    CACHED: "came from the cache",
-    SAME_TEXT: "came from the cache, since only comments or positions had changed",
-    SAME_CODE: "skipped, since the device code was the same",
-    SHARED: "shared with a lower arch",
-    UNCHANGED: "skipped, since the input was the same",
-}
+from gencuda.engine.history import Outcome, StepRun, read_history
 
 
 class Saving(NamedTuple):
@@ -23,19 +14,17 @@ class Saving(NamedTuple):
 
 
 def last_savings(layout: Layout) -> list[Saving]:
-    savings = (Saving(built, list(_in_words(stages))) for built, stages in last_outcomes(layout.state("")).items())
+    savings = (Saving(run.output, list(_in_words(run))) for run in read_history(layout.state("")))
     return sorted(saving for saving in savings if saving.parts)
 
 
-def _in_words(stages: dict[str, str]) -> Iterator[str]:
-    if WHOLE in stages:
-        yield from filter(None, [_REASONS.get(stages[WHOLE])])
+def _in_words(run: StepRun) -> Iterator[str]:
+    if run.outcome is not Outcome.RAN:
+        yield run.outcome.value
         return
-    for kind, tool in _TOOLS.items():
-        by_outcome: dict[str, list[str]] = {}
-        for stage, outcome in sorted(stages.items(), key=lambda item: (len(item[0]), item[0])):
-            if stage.endswith(f".{kind}") and outcome != RAN:
-                by_outcome.setdefault(outcome, []).append(stage.partition(".")[0])
-        for outcome, arches in by_outcome.items():
-            which = f" for {', '.join(arches)}" if arches[0][0].isdigit() else ""
-            yield f"{tool}{which} {_REASONS[outcome]}"
+    arches: dict[tuple[str, Outcome], list[str]] = {}
+    for stage in (stage for stage in run.stages if stage.outcome is not Outcome.RAN):
+        arches.setdefault((stage.tool, stage.outcome), []).append(stage.arch)
+    for (tool, outcome), own in arches.items():
+        which = f" for {', '.join(sorted(own, key=lambda arch: (len(arch), arch)))}" if own[0] else ""
+        yield f"{tool}{which} {outcome.value}"

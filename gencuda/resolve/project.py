@@ -35,7 +35,7 @@ from gencuda.resolve.settings.toolchains import scope_for
 from gencuda.resolve.stages import resolve_targets
 from gencuda.resolve.targets.declarations import Declaration, Declarations, folder_name
 from gencuda.resolve.targets.outlines import Outliner
-from gencuda.toolchain.machine import NVCC_VARIABLES, SEARCH_VARIABLES, Machine
+from gencuda.toolchain.machine import Machine
 from gencuda.toolchain.spec import Spec
 from gencuda.toolchain.toolchain import Toolchain
 
@@ -106,12 +106,12 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
         toolkit=toolkits[0] if toolkits else None,
         arches=arches.select(scope._replace(toolchain=with_cuda[0])) if with_cuda else None,
         targets=tuple(targets.values()),
-        environment=dict.fromkeys(NVCC_VARIABLES) | {name: machine.getenv(name) for name in SEARCH_VARIABLES},
+        environment=machine.compiler_variables(),
         support=collect_support(toolchains, export, _site_aliases(layout, scope.root) if request.for_python else {}),
         is_for_python=scope.is_for_python,
         has_stubs=any(outline.is_stubbed for members in order for outline in members),
         export=export,
-        inputs=(*machine.watcher.existing_files(), *scope.globs.searched),
+        inputs=(*machine.watcher.files(list(machine.watcher.trace.files)), *scope.globs.searched),
         checks=tuple(checks.results.values()),
         fetched=tuple(scope.fetches.used.values()),
         new_lock=(scope.fetches.lock_path, lock) if lock else None,

@@ -102,8 +102,9 @@ class Generator(NamedTuple):
     inputs: tuple[str, ...]
     python: str
     """What `$(python)` stood for."""
-    fingerprint: str
-    """Changes when a name in the command comes to mean another program."""
+    python_digest: str
+    """It tells that Python's environment from any other."""
+    depfile: str
     always: bool = False
 
 

@@ -1,1 +1,1 @@
-"""The staged pipeline: runs nvcc's own stages apart, and skips those whose inputs are unchanged."""
+"""The staged pipeline: runs the tools of one nvcc command apart, and reuses the result of each."""

@@ -1,229 +1,211 @@
-"""Reads nvcc's own plan for a compile, as `--dryrun` prints it, into stages that can run apart."""
+"""Turns nvcc's dry run of a compile into a plan: one action for each stage, with the files that join them."""
 
+import enum
 import os
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from gencuda.staged.stages.commands import (
-    FATBIN,
-    FATBIN_CODE,
-    FOLDER,
-    HOST,
-    HOST_STUB,
-    MODULE_ID,
-    NAME,
-    OBJECT,
-    REAL_SOURCE,
-    SOURCE,
-    TEXT,
-)
-from gencuda.staged.verified import Verified
-from gencuda.steps.search_path import without_threading
+from gencuda.actions.action import Action
+from gencuda.inputs.known_flags import names_its_folder, unknown_flag
+from gencuda.staged.command import CompileCommand, NotStagedError, Reason
+from gencuda.staged.dry_run import DryRun, not_understood
 
 PROBE_SOURCE, PROBE_OBJECT = "gencuda-sources/gencuda-source.cu", "gencuda-objects/gencuda-object.o"
-"""The names under which a plan is asked for, so that one plan serves every source with the same flags."""
+"""nvcc is asked under these names, so that one dry run serves every source with the same flags."""
+FOLDER_SUFFIX = ".stages"
+"""After an object's path, it names the folder that holds the files between the stages while they run."""
+MODULE_ID, IMAGE, IMAGE_CODE, STUB = "module_id", "fatbin", "image.c", "host.stub.c"
+INCLUDED_IMAGE = "fatbin.c"
+"""The host code includes the kernels' stubs, and those include this file."""
 
-_SHELL_PIECE = re.compile(r"""(\s+)|'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)|([\w./=,:+@%^-]+)""")
-_IN_DOUBLE_QUOTES = re.compile(r'\\([$`"\\])|\$(\w+)|([$`])')
 _CICC_OUTPUTS = {"--gen_c_file_name": "c", "--stub_file_name": "stub.c", "--gen_device_file_name": "gpu"}
-
 _NOT_SHARED = frozenset({"-g", "-lto", "-olto"})
-"""Among cicc's arguments. Debug information names the arch, and LTO's form has no line to rewrite."""
-_RULES_OUT_SPLITTING = re.compile(r"-g$|--?split-compile")
-_SAID_OF_GCC = re.compile(r"^#\$ cudafe\+\+ (?!.*--(clang|icc|pgc))", re.MULTILINE)
-_POSITIONS_IN_HOST_CODE = re.compile(r"-g(?!0$)|-flto|-fsanitize|-fcontracts")
+"""These are cicc's. Debug information names the arch, and LTO's form has no line to rewrite."""
+_RULES_OUT_THREADS = re.compile(r"-g$|--?split-compile")
+_POSITIONS_IN_HOST_CODE = re.compile(r"-g(?!0$)|-flto|-fsanitize")
 
 
-class NotUnderstoodError(Exception):
-    """Says why a source keeps the plain nvcc rule."""
+class Tool(enum.Enum):
+    PREPROCESSOR = "preprocess"
+    CUDAFE = "cudafe++"
+    CICC = "cicc"
+    HOST_COMPILER = "the host compile"
+    PTXAS = "ptxas"
+    FATBINARY = "fatbinary"
+    ASSEMBLER = "assemble"
+
+
+class Stage(NamedTuple):
+    tool: Tool
+    arch: str = ""
+    """It is empty for the host's stages."""
+
+
+HOST_TEXT, CUDAFE, HOST_CODE = Stage(Tool.PREPROCESSOR), Stage(Tool.CUDAFE), Stage(Tool.HOST_COMPILER)
+FATBINARY, OBJECT = Stage(Tool.FATBINARY), Stage(Tool.ASSEMBLER)
 
 
 class Plan(NamedTuple):
-    commands: dict[str, list[str]]
-    """By `ARCH.KIND`, where the arch may be `host`; with the placeholders of `stages/commands.py`."""
-    arches: dict[str, list[str]]
-    """For each arch, the lower ones whose PTX may serve it."""
-    assembled_from: dict[str, str]
-    """For each run of ptxas, the arch whose PTX it reads. That is its own, except under `share_ptx`."""
+    folder: str
+    actions: dict[Stage, Action]
+    """They are in the order in which they should get a slot."""
+    lower_in_family: dict[str, list[str]]
+    """For each arch, the lower ones whose PTX serves it if their text is the same."""
     fingerprinted_as: dict[str, str]
     """For each arch that can be fingerprinted, the lowest of its family, whether or not that is built."""
     stub_arch: str
     """The arch whose kernel stubs the host code includes."""
-    splits_ptxas: bool
-    """Whether ptxas may be given threads."""
+    ptxas_takes_threads: bool
+    host_keeps_positions: bool
     keeps_positions: bool
     """Whether the object may depend on the lines and columns of the text."""
-    programs: list[str]
-    """With the files that they read unasked."""
-    environment: dict[str, str]
+    names_its_folder: bool
 
 
-def _shell_words(line: str, variables: Mapping[str, str]) -> list[str]:
-    """Splits as `sh` would, and refuses all that is more than words."""
-
-    def unquote(found: re.Match[str]) -> str:
-        if found[3] or (found[2] and found[2] not in variables):
-            raise _not_understood(line)
-        return found[1] or variables[found[2]]
-
-    words: list[str] = []
-    position, in_word = 0, False
-    while position < len(line):
-        found = _SHELL_PIECE.match(line, position)
-        if not found:
-            raise _not_understood(line)
-        position = found.end()
-        if not found[1]:
-            piece = found[found.lastindex or 0]
-            if not in_word:
-                words.append("")
-            words[-1] += _IN_DOUBLE_QUOTES.sub(unquote, piece) if found.lastindex == 3 else piece
-        in_word = not found[1]
-    return words
+def dry_run_command(command: CompileCommand) -> list[str]:
+    seed = f"--frandom-seed={command.output}"
+    words = (f"--frandom-seed={PROBE_OBJECT}" if word == seed else word for word in command.others)
+    return [*words, "--objdir-as-tempdir", PROBE_SOURCE, "-o", PROBE_OBJECT, "--dryrun"]
 
 
-def _not_understood(line: str) -> NotUnderstoodError:
-    return NotUnderstoodError(f"nvcc's plan has a line that is not understood: {line.strip()[:100]}")
+def make_plan(dry_run: DryRun, variables: Mapping[str, str | None], source: str, output: str) -> Plan:
+    folder, verified = output + FOLDER_SUFFIX, dry_run.verified
+    commands, names = _name_stages(_by_tool(dry_run), os.path.basename(output))
+    files = {old: f"{folder}/{new}" for old, new in names.items()}
+    # Generated files include one another by their bare names.
+    known = files | {os.path.basename(old): new for old, new in names.items()}
+    known |= {PROBE_OBJECT: output, PROBE_SOURCE: source, os.path.basename(PROBE_OBJECT) + ".fatbin.c": INCLUDED_IMAGE}
+
+    def rename(found: re.Match[str]) -> str:
+        if found[0] not in known:
+            raise not_understood(f"it uses the file {found[0]}")
+        return known[found[0]]
+
+    actions = {}
+    for stage, (program, *words) in commands.items():
+        program = shutil.which(program, path=dry_run.variables.get("PATH")) or program
+        renamed = (re.sub(r"gencuda-(source|object)[\w./-]*", rename, word) for word in words)
+        action = Action((program, *renamed), {**variables, **dry_run.variables}, (program,))
+        actions[stage] = action.with_values({"--orig_src_path_name": os.path.realpath(source)})
+    if flag := unknown_flag(actions[HOST_TEXT].arguments) or unknown_flag(actions[HOST_CODE].arguments):
+        raise NotStagedError(Reason.UNKNOWN_FLAG, flag)
+
+    stub_arch = actions[CUDAFE].value_of("--stub_file_name").partition(".")[0]
+    actions[CUDAFE] = actions[CUDAFE].with_values({"--stub_file_name": STUB})
+    ciccs = {stage.arch: action.arguments for stage, action in actions.items() if stage.tool is Tool.CICC}
+    shareable = [arch for arch in ciccs if _NOT_SHARED.isdisjoint(ciccs[arch])]
+    families = {arch: verified.family_of(arch) if arch in shareable else (arch,) for arch in ciccs}
+    lower = {arch: _lower_in_family(arch, ciccs, families[arch], folder) for arch in ciccs}
+    assembling = [word for stage, action in actions.items() if stage.tool is Tool.PTXAS for word in action.arguments]
+    host = actions[HOST_CODE].arguments
+    # clang spells a lambda's position into __PRETTY_FUNCTION__.
+    is_gcc = not any(word.startswith(("--clang", "--icc", "--pgc")) for word in actions[CUDAFE].arguments)
+    host_keeps_positions = not is_gcc or any(map(_POSITIONS_IN_HOST_CODE.match, host))
+    has_device_lines = any(not {"-g", "-generate-line-info"}.isdisjoint(words) for words in ciccs.values())
+    return Plan(
+        folder=folder,
+        actions=_in_order(_with_files(actions, folder), [stub_arch, *lower[stub_arch]]),
+        lower_in_family=lower,
+        fingerprinted_as={arch: families[arch][0] for arch in shareable if verified.fingerprints},
+        stub_arch=stub_arch,
+        ptxas_takes_threads=verified.splits_ptxas and not any(map(_RULES_OUT_THREADS.match, assembling)),
+        host_keeps_positions=host_keeps_positions,
+        keeps_positions=host_keeps_positions or has_device_lines or len(shareable) < len(ciccs),
+        names_its_folder=has_device_lines or names_its_folder(host),
+    )
 
 
 def _value(words: list[str], option: str) -> str:
     if option not in words[:-1]:
-        raise NotUnderstoodError(f"nvcc's plan runs {os.path.basename(words[0])} without {option}")
+        raise not_understood(f"it runs {os.path.basename(words[0])} without {option}")
     return words[words.index(option) + 1]
 
 
-def _kind(words: list[str], host_compiler: str) -> str:
-    program = os.path.basename(words[0]) if words else ""
-    if program == os.path.basename(host_compiler):
-        return "text" if "-E" in words else "object" if "-c" in words else ""
-    return {"cudafe++": "cudafe", "cicc": "cicc", "ptxas": "ptxas", "fatbinary": "fatbinary"}.get(program, "")
+def _by_tool(dry_run: DryRun) -> dict[Tool, list[list[str]]]:
+    by_tool: dict[Tool, list[list[str]]] = defaultdict(list)
+    named = {tool.value: tool for tool in (Tool.CUDAFE, Tool.CICC, Tool.PTXAS, Tool.FATBINARY)}
+    for words in dry_run.commands:
+        if words[0] == dry_run.commands[-1][0] and ("-E" in words or "-c" in words):
+            by_tool[Tool.PREPROCESSOR if "-E" in words else Tool.HOST_COMPILER].append(words)
+        elif tool := named.get(os.path.basename(words[0])):
+            by_tool[tool].append(words)
+        else:
+            raise not_understood(" ".join(words))
+    if not by_tool[Tool.CICC] or any(len(by_tool[stage.tool]) != 1 for stage in (CUDAFE, FATBINARY, HOST_CODE)):
+        raise not_understood("it does not have the usual stages")
+    return by_tool
 
 
-def host_compiler_in(dry_run: str) -> str:
-    """The program that nvcc preprocesses with."""
-    line = next((line for line in dry_run.split("\n") if " -E " in line and PROBE_SOURCE in line), "")
-    return "".join(_shell_words(line[3:], {})[:1])
-
-
-def parse_plan(dry_run: str, host_compiler: str, verified: Verified) -> Plan:
-    environment: dict[str, str] = {}
-    by_kind: dict[str, list[list[str]]] = {
-        kind: [] for kind in ("text", "cudafe", "cicc", "ptxas", "fatbinary", "object")
-    }
-    for line in filter(str.strip, without_threading(dry_run).split("\n")):
-        if variable := re.fullmatch(r"#\$ (\w+)=(.*)", line):
-            environment[variable[1]] = variable[2]
-        elif not line.startswith(("#$ -- Filter Dependencies --", f"#$ rm {PROBE_OBJECT}.")):
-            words = _shell_words(line[3:], environment) if line.startswith("#$ ") else []
-            if not (kind := _kind(words, host_compiler)):
-                raise _not_understood(line)
-            by_kind[kind].append(words)
-    if (
-        "PATH" not in environment
-        or not by_kind["cicc"]
-        or any(len(by_kind[k]) != 1 for k in ("cudafe", "fatbinary", "object"))
-    ):
-        raise NotUnderstoodError("nvcc's plan does not have the usual stages")
-    commands, names, assembled_from = _name_stages(by_kind)
-    for words in commands.values():
-        words[0] = shutil.which(words[0], path=environment["PATH"]) or words[0]
-    arches = [stage.partition(".")[0] for stage in commands if stage.endswith(".cicc")]
-    commands = {stage: _with_placeholders(words, names) for stage, words in commands.items()}
-    cudafe = commands[f"{HOST}.cudafe"]
-    stub = _value(cudafe, "--stub_file_name")
-    cudafe[cudafe.index(stub)] = HOST_STUB
-    shareable = [arch for arch in arches if _NOT_SHARED.isdisjoint(commands[f"{arch}.cicc"])]
-    families = {arch: verified.family_of(arch) if arch in shareable else (arch,) for arch in arches}
-    assembling = [word for stage, words in commands.items() if stage.endswith(".ptxas") for word in words]
-    libdevice = f"{environment.get('NVVMIR_LIBRARY_DIR')}/libdevice.10.bc"
-    return Plan(
-        commands=commands,
-        arches={arch: _lower_in_family(arch, commands, families[arch]) for arch in arches},
-        assembled_from=assembled_from,
-        fingerprinted_as={arch: families[arch][0] for arch in shareable if verified.fingerprints},
-        stub_arch=stub.partition(".")[0],
-        splits_ptxas=verified.splits_ptxas and not any(map(_RULES_OUT_SPLITTING.match, assembling)),
-        # clang spells a lambda's position into __PRETTY_FUNCTION__.
-        keeps_positions=not _SAID_OF_GCC.search(dry_run) or shareable != arches or _records_positions(commands),
-        programs=[*dict.fromkeys(words[0] for words in commands.values()), libdevice],
-        environment=environment,
-    )
-
-
-def _records_positions(commands: dict[str, list[str]]) -> bool:
-    in_device_code = any("-generate-line-info" in words for words in commands.values())
-    return in_device_code or any(map(_POSITIONS_IN_HOST_CODE.match, commands[f"{HOST}.object"]))
-
-
-def _name_stages(
-    by_kind: dict[str, list[list[str]]],
-) -> tuple[dict[str, list[str]], dict[str, str], dict[str, str]]:
-    """Follows files from tool to tool.
-
-    Returns the commands; for each file, a name that does not depend on the other arches; and `assembled_from`.
-    """
-    texts = {_value(words, "-o"): words for words in by_kind["text"]}
-    (cudafe,), (fatbinary,) = by_kind["cudafe"], by_kind["fatbinary"]
-    commands = {f"{HOST}.cudafe": cudafe, f"{HOST}.fatbinary": fatbinary, f"{HOST}.object": by_kind["object"][0]}
-    names = dict.fromkeys(texts, TEXT)
-    names[_value(cudafe, "--module_id_file_name")] = f"{FOLDER}/{MODULE_ID}"
-    # These names end up in the output: the host code's always, and ptxas's files' under -G.
-    in_output = [_value(cudafe, "--gen_c_file_name")]
-    in_output += (
-        word for words in by_kind["ptxas"] if "-g" in words for word in words if word.startswith(PROBE_OBJECT)
-    )
-    names |= {f"{PROBE_OBJECT}.{name}": f"{FOLDER}/{name}" for name in (FATBIN, FATBIN_CODE)}
-
+def _name_stages(by_tool: dict[Tool, list[list[str]]], name: str) -> tuple[dict[Stage, list[str]], dict[str, str]]:
+    """Follows files from tool to tool. Returns the commands, and file names that other arches do not change."""
+    texts = {_value(words, "-o"): words for words in by_tool[Tool.PREPROCESSOR]}
+    commands = {stage: by_tool[stage.tool][0] for stage in (CUDAFE, FATBINARY, HOST_CODE)}
+    cudafe = commands[CUDAFE]
+    names = {_value(cudafe, "--module_id_file_name"): MODULE_ID}
+    names |= {f"{PROBE_OBJECT}.fatbin": IMAGE, f"{PROBE_OBJECT}.fatbin.c": IMAGE_CODE}
     made_by: dict[str, str] = {}
-    for words in (cudafe, *by_kind["cicc"]):
-        arch = HOST if words is cudafe else _value(words, "-arch").removeprefix("compute_")
-        inputs = [word for word in words if word in texts]
-        if len(inputs) != 1 or f"{arch}.text" in commands or ("--gen_module_id_file" in words) != (arch == HOST):
-            raise NotUnderstoodError("nvcc's plan does not have one preprocessor run for each arch")
-        commands[f"{arch}.text"] = texts.pop(inputs[0])
-        if arch != HOST:
-            commands[f"{arch}.cicc"] = words
-            names |= {_value(words, option): f"{FOLDER}/{arch}.{kind}" for option, kind in _CICC_OUTPUTS.items()}
-            for output in (_value(words, option) for option in ("-o", "-olto") if option in words or option == "-o"):
-                names[output] = f"{FOLDER}/{arch}{os.path.splitext(output)[1]}"
-                made_by[output] = arch
-    assembled_from = {arch: arch for arch in made_by.values()}
-    for words in by_kind["ptxas"]:
-        arch = own = next((made_by[word] for word in words if word in made_by), "")
-        if f"{own}.ptxas" in commands:
+    for words in (cudafe, *by_tool[Tool.CICC]):
+        arch = "" if words is cudafe else _value(words, "-arch").removeprefix("compute_")
+        inputs, text = [word for word in words if word in texts], Stage(Tool.PREPROCESSOR, arch)
+        if len(inputs) != 1 or text in commands or ("--gen_module_id_file" in words) == bool(arch):
+            raise not_understood("it does not have one preprocessor run for each arch")
+        commands[text], names[inputs[0]] = texts.pop(inputs[0]), f"{arch or 'host'}.ii"
+        if arch:
+            commands[Stage(Tool.CICC, arch)] = words
+            names |= {_value(words, option): f"{arch}.{ending}" for option, ending in _CICC_OUTPUTS.items()}
+            for path in (_value(words, option) for option in ("-o", "-olto") if option in words or option == "-o"):
+                names[path], made_by[path] = arch + os.path.splitext(path)[1], arch
+    for words in by_tool[Tool.PTXAS]:
+        arch = next((made_by[word] for word in words if word in made_by), "")
+        if Stage(Tool.PTXAS, arch) in commands:  # Under `share_ptx`, one arch's PTX is assembled for others too.
             arch = next((word.removeprefix("-arch=sm_") for word in words if word.startswith("-arch=sm_")), "")
-        if not arch or f"{arch}.ptxas" in commands or assembled_from.setdefault(arch, own) != own:
-            raise NotUnderstoodError("nvcc's plan runs ptxas twice for one arch, or on an unknown file")
-        commands[f"{arch}.ptxas"] = words
-        if "-o" in words:
-            names[_value(words, "-o")] = f"{FOLDER}/{arch}.cubin"
+        if not arch or Stage(Tool.PTXAS, arch) in commands:
+            raise not_understood("it runs ptxas twice for one arch, or on an unknown file")
+        commands[Stage(Tool.PTXAS, arch)] = words
+        names |= {_value(words, "-o"): f"{arch}.cubin"} if "-o" in words else {}
     if texts:
-        raise NotUnderstoodError("nvcc's plan has a preprocessor run that nothing reads")
-    names |= {path: f"{FOLDER}/{path.replace(PROBE_OBJECT, NAME)}" for path in in_output}
-    return commands, names, assembled_from
+        raise not_understood("it has a preprocessor run that nothing reads")
+    # These names end up in the object: the host code's always, and those of ptxas's files under -G.
+    kept = [word for words in by_tool[Tool.PTXAS] if "-g" in words for word in words if word.startswith(PROBE_OBJECT)]
+    return commands, names | {
+        old: old.replace(PROBE_OBJECT, name) for old in (_value(cudafe, "--gen_c_file_name"), *kept)
+    }
 
 
-def _with_placeholders(words: list[str], names: dict[str, str]) -> list[str]:
-    # Generated files include one another by their bare names.
-    bare = {os.path.basename(old): os.path.basename(new) for old, new in names.items()}
-    known = names | bare | {PROBE_OBJECT: OBJECT, PROBE_SOURCE: SOURCE}
+def _with_files(actions: dict[Stage, Action], folder: str) -> dict[Stage, Action]:
+    """Says which files each action reads and writes, and adds the stage that makes the object from the host code."""
+    module_id, image = f"{folder}/{MODULE_ID}", (f"{folder}/{IMAGE}", f"{folder}/{IMAGE_CODE}")
+    host = actions[HOST_CODE].with_values({"-o": f"{folder}/object"})
+    outputs = {CUDAFE: (module_id, actions[CUDAFE].value_of("--gen_c_file_name")), FATBINARY: image, HOST_CODE: ()}
+    for stage, action in actions.items():
+        outputs.setdefault(stage, tuple(action.value_of(flag) for flag in ("-o", "-olto") if flag in action.arguments))
+    done = {OBJECT: host._replace(inputs=image, outputs=(f"{folder}/object",))}
+    for stage, action in (actions | {HOST_CODE: host}).items():
+        others = (path for other, paths in outputs.items() if other != stage for path in paths)
+        inputs = (
+            path for path in others if any(word == path or word.endswith(f"={path}") for word in action.arguments)
+        )
+        tools = (f"{action.environment.get('NVVMIR_LIBRARY_DIR')}/libdevice.10.bc",) if stage.tool is Tool.CICC else ()
+        done[stage] = action._replace(tools=action.tools + tools, inputs=tuple(inputs), outputs=outputs[stage])
+    return done
 
-    def rename(found: re.Match[str]) -> str:
-        if found[0] not in known:
-            raise NotUnderstoodError(f"nvcc's plan uses a file that is not understood: {found[0]}")
-        return known[found[0]]
 
-    return [
-        REAL_SOURCE if before == "--orig_src_path_name" else re.sub(r"gencuda-(source|object)[\w./-]*", rename, word)
-        for before, word in zip(["", *words], words, strict=False)
-    ]
+def _in_order(actions: dict[Stage, Action], giving_stubs: list[str]) -> dict[Stage, Action]:
+    """Puts first what leads to the host compile, so that it runs beside the other arches."""
+    tools = list(Tool)
+
+    def rank(stage: Stage) -> tuple[bool, int]:
+        is_urgent = stage.arch in ("", *giving_stubs) and tools.index(stage.tool) <= tools.index(Tool.HOST_COMPILER)
+        return not is_urgent, tools.index(stage.tool)
+
+    return {stage: actions[stage] for stage in sorted(actions, key=rank)}
 
 
-def _lower_in_family(arch: str, commands: dict[str, list[str]], family: tuple[str, ...]) -> list[str]:
+def _lower_in_family(arch: str, ciccs: dict[str, tuple[str, ...]], family: tuple[str, ...], folder: str) -> list[str]:
     def without_arch(name: str) -> list[str]:
-        words = commands.get(f"{name}.cicc", [])
-        return [word.replace(f"{FOLDER}/{name}.", "") for word in words if word != f"compute_{name}"]
+        return [word.replace(f"{folder}/{name}.", "") for word in ciccs.get(name, ()) if word != f"compute_{name}"]
 
     return [lower for lower in family[: family.index(arch)] if without_arch(lower) == without_arch(arch)]

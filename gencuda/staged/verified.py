@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from gencuda.toolchain.nvcc.families import AMPERE, BLACKWELL
+AMPERE, BLACKWELL = ("80", "86", "89"), ("100", "120")
+"""Families of arches that have the same instructions."""
 
 
 class Verified(NamedTuple):

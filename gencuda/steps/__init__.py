@@ -1,1 +1,1 @@
-"""Small programs that run during a build. They import only the standard library, and start fast."""
+"""What Ninja runs: the check before a build, the build's helper process, and each kind of step."""

@@ -48,7 +48,8 @@ class Passes:
         self._compilers = {_value(command, "-target-cpu"): command for command in compilers} | {HOST: host}
         self._assemblers = {_value(command, "--gpu-name"): command for command in device[1::2]}
         self.is_relocatable = "-fgpu-rdc" in host
-        self.programs = [host[0], device[1][0], self._fatbinary[0]]
+        libraries = [device[0][at + 1] for at, word in enumerate(device[0]) if word == "-mlink-builtin-bitcode"]
+        self.programs = [host[0], device[1][0], self._fatbinary[0], *libraries]
 
     @property
     def own_folders(self) -> tuple[str, ...]:

@@ -1,84 +1,110 @@
-"""Runs a generated target's command: `OUTPUT... FINGERPRINT WORK FOLDER OUT_DIR python-at=N,... -- COMMAND...`.
+"""Runs a generated target's command: `OUTPUT... FOLDER OUT_DIR OPTION... -- COMMAND...`.
 
-The file beside the first output that ends in `.rsp` lists the inputs. The command starts with an empty OUT_DIR, so
-nothing from an earlier run survives. A file whose bytes did not change keeps its time, so that Ninja does not rebuild
-its users.
+The command starts with an empty OUT_DIR, so nothing from an earlier run survives. A file whose bytes did not change
+keeps its time, so that Ninja does not rebuild its users.
 """
 
+import json
 import os
-import shlex
 import shutil
-import subprocess
 import sys
 
-from gencuda.disk.files import digest, read, write_if_changed
-from gencuda.steps.headers import OUTPUT_LIST
-from gencuda.steps.inputs import Inputs
-from gencuda.steps.receipts import Recorder
+from gencuda.actions.action import Action
+from gencuda.actions.tracer import Tracer
+from gencuda.actions.traces import Trace, digest
+from gencuda.disk.files import read, remove, write_if_changed
+from gencuda.disk.templates import TEMPLATE_FOLDER
+from gencuda.engine.step import Step
+from gencuda.execute.processes import ToolFailedError
+from gencuda.inputs.depfile import read_gcc_depfile
+
+FILE_LIST = ".gencuda-files"
+"""This further output changes when the generator's folder gains a name or an undeclared file changes. Ninja knows of
+neither, so all that can see the folder depends on it."""
+ALWAYS, DEPFILE, PYTHON = "--always", "--depfile", "--python"
+"""The last one's value is a digest that tells Python environments apart, and then the places of `$(python)`."""
+
+_REPORT_VARIABLE = "GENCUDA_PYTHON_REPORT"
+_NOT_FILES = ("/proc/", "/sys/", "/dev/")
 
 
-def _files_in(out_dir: str, first_output: str) -> dict[str, tuple[str, int]]:
-    """Each one's digest and time."""
-    paths = {f"{folder}/{name}" for folder, _, names in os.walk(out_dir) for name in names}
-    paths -= {f"{out_dir}/{OUTPUT_LIST}", f"{first_output}.d", f"{first_output}.rsp"}
-    return {path: (digest(read(path)), os.stat(path).st_mtime_ns) for path in paths if os.path.isfile(path)}
-
-
-def _run(command: list[str], folder: str, outputs: list[str]) -> str:
-    """Returns what went wrong, if anything."""
-    try:
-        status = subprocess.call(command, cwd=folder, close_fds=False)  # It may be a make that takes job slots.
-    except OSError as error:
-        return f"cannot run {command[0]}: {error.strerror}"
-    if status:
-        return f"{command[0]} exited with status {status}"
-    missing = [output for output in outputs if not os.path.isfile(output)]
-    return f"the command did not write {', '.join(missing)}" if missing else ""
-
-
-def _set_times(out_dir: str, outputs: list[str], before: dict[str, tuple[str, int]]) -> None:
-    after = _files_in(out_dir, outputs[0])
-    changed = {path for path in before.keys() | after.keys() if before.get(path, [""])[0] != after.get(path, [""])[0]}
-    if changed.difference(outputs):
-        changed.add(outputs[0])  # It stands for the undeclared files, which Ninja does not know of.
-    for path in after:
-        if os.path.islink(path) or os.stat(path).st_nlink > 1:  # A copy, so that the time is not the original's too.
-            os.replace(shutil.copy(path, f"{path}.copy"), path)
-        if path in changed:
-            os.utime(path)
-        else:
-            os.utime(path, ns=(before[path][1], before[path][1]))
-
-
-def main(arguments: list[str]) -> int:
-    divider = arguments.index("--")
-    (*outputs, fingerprint, work, folder, out_dir, python_at), command = arguments[:divider], arguments[divider + 1 :]
-    if os.getcwd() != work:  # The command holds full paths, so it would write into the original.
-        print(f"gencuda: error: this is a copy of the build in {work}; run `gencuda build` here", file=sys.stderr)
-        return 1
-    listed, recorder = os.fsdecode(read(f"{outputs[0]}.rsp")), Recorder(outputs[0], fingerprint)
-    paths, python_places = (
-        shlex.split(listed),
-        [int(place) for place in python_at.partition("=")[2].split(",") if place],
-    )
-    if 0 not in python_places:
-        paths += filter(None, [shutil.which(os.path.join(folder, command[0]) if "/" in command[0] else command[0])])
+def generate(step: Step, arguments: list[str]) -> Trace:
+    head, command = arguments[: arguments.index("--")], arguments[arguments.index("--") + 1 :]
+    options = {word.partition("=")[0]: word.partition("=")[2] for word in head if word.startswith("--")}
+    *outputs, folder, out_dir = step.output, *(word for word in head if not word.startswith("--"))
+    python_places = list(map(int, options.get(PYTHON, "").split(",")[1:]))
     for place in python_places:
         command[place] = sys.executable
-    observer, inputs = recorder.observer(), Inputs()
-    for path in paths:
-        observer.note_read(inputs, path)
+    program = os.path.join(folder, command[0]) if "/" in command[0] else command[0]
+    step.identities = [] if 0 in python_places else [step.session.compilers.locate(program)]
 
-    before = _files_in(out_dir, outputs[0])
+    before, report = _files_in(out_dir, step.output), os.path.abspath(f"{step.session.state}/{digest(out_dir)}.report")
     shutil.rmtree(out_dir, ignore_errors=True)
     for output in outputs:
         os.makedirs(os.path.dirname(output), exist_ok=True)
-    if problem := _run(command, folder, outputs):
+    write_if_changed(report, "")
+    tracking = os.pathsep.join(filter(None, (f"{TEMPLATE_FOLDER}/python-tracking", os.environ.get("PYTHONPATH"))))
+    try:
+        result = step.attempt(Action(tuple(command), {"PYTHONPATH": tracking, _REPORT_VARIABLE: report}, folder=folder))
+        step.printed, reports = result.printed, [json.loads(line) for line in read(report).splitlines()]
+        if result.status:
+            raise ToolFailedError(f"gencuda: error: {command[0]} exited with status {result.status}")
+        if missing := [path for path in (*outputs, *filter(None, [options.get(DEPFILE)])) if not os.path.isfile(path)]:
+            raise ToolFailedError(f"gencuda: error: the command did not write {', '.join(missing)}")
+    except (ToolFailedError, OSError):
         shutil.rmtree(out_dir, ignore_errors=True)
-        print(f"gencuda: error: {problem}", file=sys.stderr)
-        return 1
-    _set_times(out_dir, outputs, before)
-    write_if_changed(f"{out_dir}/{OUTPUT_LIST}", "\n".join(outputs))
-    observer.unsteady = set(recorder.observer().changes(inputs))
-    recorder.finish(observer, inputs, [*arguments[len(outputs) + 1 :], listed])
-    return 0
+        raise
+    finally:
+        remove(report)
+
+    tracer = step.tracer()
+    listed = [os.path.join(folder, path) for path in read_gcc_depfile(options[DEPFILE])] if DEPFILE in options else []
+    own = f"{tracer.resolve(out_dir)}/"
+    for path in (*step.listed_inputs, *listed, *_trace_imports(tracer, reports)):
+        if not os.path.realpath(path).startswith((own, *_NOT_FILES)):
+            tracer.read(path)
+    trace = tracer.trace
+    trace.folder = step.session.work  # The command holds full paths.
+    if ALWAYS in options:
+        trace.doubts = ["it runs on every build"]
+    elif python_places and not reports and DEPFILE not in options:
+        trace.doubts = ["its Python ran with -I, -E or -S and did not say what it imported; name a depfile"]
+    files = step.session.files(is_own=True)
+    trace.files |= {path: files.state(path) for path in _settle(out_dir, outputs, options.get(DEPFILE), before)}
+    return trace
+
+
+def _trace_imports(tracer: Tracer, reports: list[dict[str, list[str]]]) -> set[str]:
+    """Notes where each Python may have looked for its modules. Returns the files that they read."""
+    for report in reports:
+        for folder in report["folders"]:
+            for module in report["modules"]:
+                tracer.look_up(folder, f"{module.replace('.', '/')}.py")
+                tracer.look_up(folder, f"{module.replace('.', '/')}/__init__.py")
+    written = {path for report in reports for path in report["written"]}
+    return {path for report in reports for path in report["read"] if not os.path.isdir(path)} - written
+
+
+def _files_in(out_dir: str, first_output: str) -> dict[str, tuple[str, int]]:
+    """Returns each one's digest and time."""
+    paths = {f"{folder}/{name}" for folder, _, names in os.walk(out_dir) for name in names}
+    paths -= {f"{first_output}.d", f"{first_output}.rsp"}
+    return {path: (digest(read(path)), os.stat(path).st_mtime_ns) for path in paths if os.path.isfile(path)}
+
+
+def _settle(out_dir: str, outputs: list[str], depfile: str | None, before: dict[str, tuple[str, int]]) -> list[str]:
+    """Writes the list of files, and gives back its old time to each that is unchanged. Returns them all."""
+    if depfile and depfile.startswith(f"{out_dir}/") and depfile not in outputs:
+        remove(depfile)
+    after = _files_in(out_dir, outputs[0])
+    listing = "".join(f"{path} {'' if path in outputs else after[path][0]}\n" for path in sorted(after))
+    write_if_changed(f"{out_dir}/{FILE_LIST}", listing)
+    after[f"{out_dir}/{FILE_LIST}"] = digest(listing), 0
+    for path, (contents, _) in after.items():
+        if os.path.islink(path) or os.stat(path).st_nlink > 1:  # It becomes a copy, or its time would be another's too.
+            os.replace(shutil.copy(path, f"{path}.copy"), path)
+        if before.get(path, [""])[0] == contents:
+            os.utime(path, ns=(before[path][1], before[path][1]))
+        else:
+            os.utime(path)
+    return list(after)

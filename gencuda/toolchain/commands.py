@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from gencuda.engine.settings import Kind
+
 Argv = tuple[str, ...]
 
 
@@ -25,12 +27,10 @@ class Rule(NamedTuple):
     name: str
     title: str
     command: Command
-    fingerprint: str = ""
-    """Of the tools: when it changes, every edge of the rule runs again."""
-    step: str = "tool"
-    """Which of the steps in `steps/run.py` runs the command."""
-    has_depfile: bool = False
-    may_keep_outputs: bool = False
-    """An output whose time did not change stops the rebuild there."""
+    kind: Kind = Kind.TOOL
     as_run: Command = ()
     """The command with any launcher and colours, which stay out of compile_commands.json."""
+
+    @property
+    def lists_inputs_in_a_file(self) -> bool:
+        return RESPONSE_FILE in self.command or self.kind is Kind.GENERATE

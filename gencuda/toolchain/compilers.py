@@ -8,14 +8,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gencuda.errors import Position, Text, ToolError
+from gencuda.inputs.libraries import SEARCHED_BY_LD_ALONE
 from gencuda.toolchain.machine import Machine
 from gencuda.toolchain.spec import Spec
 
 
 class Tool(NamedTuple):
     path: str
-    fingerprint: str
-    """Changes when the program is replaced."""
+    files: tuple[str, ...]
+    """The files that it consists of, as far as a configure can tell."""
 
 
 class Named(NamedTuple):
@@ -29,7 +30,7 @@ def require_tool(machine: Machine, name: str, role: str, hint: str = "", positio
     path = machine.which(name)
     if not path:
         raise ToolError(f"cannot find {name}, {role}", position, hint)
-    return Tool(path, machine.watcher.fingerprint([path]))
+    return Tool(path, machine.watcher.files([path]))
 
 
 class Compilers:
@@ -117,7 +118,7 @@ class Compilers:
         """Where the linker looks without being told."""
         answer = self._machine.run([self.cxx.path, "-print-search-dirs"])
         found = re.search(r"^libraries: =(.*)$", answer.stdout, re.MULTILINE)
-        folders = [*(found[1].split(":") if found else ()), *(_SEARCHED_BY_LD_ALONE if self._spec.runs_here else ())]
+        folders = [*(found[1].split(":") if found else ()), *(SEARCHED_BY_LD_ALONE if self._spec.runs_here else ())]
         return list(dict.fromkeys(os.path.realpath(folder) for folder in folders if os.path.isdir(folder)))
 
     @cached_property
@@ -160,7 +161,6 @@ def _names_in(folder: str) -> list[str]:
 
 _RED_HAT_TOOLSETS = "/opt/rh"
 _COMPILER_NAME = rf"(?:{os.uname().machine}-conda-linux-gnu-)?(?P<family>g|clang)\+\+(?:-?(?P<version>[0-9]+))?"
-_SEARCHED_BY_LD_ALONE = ("/usr/local/lib", "/usr/local/lib64", f"/usr/local/lib/{os.uname().machine}-linux-gnu")
 _ASK_THE_ASSEMBLER = ("-Wa,--version", "-c", "-x", "assembler", os.devnull, "-o", os.devnull)
 _TO_C = {"clang++": "clang", "g++": "gcc", "c++": "cc"}
 _TO_CXX = {"clang": "clang++", "gcc": "g++", "cc": "c++"}

@@ -16,7 +16,7 @@ class DriverReport(NamedTuple):
 
 def ask_driver(machine: Machine) -> DriverReport:
     # In a child, because initialising CUDA here would break a caller that forks later.
-    answer = machine.run([sys.executable, "-IS", f"{PACKAGE_FOLDER}/steps/run.py", "gpus"])
+    answer = machine.run([sys.executable, "-IS", f"{PACKAGE_FOLDER}/device/list_gpus.py"])
     version, *lines = answer.stdout.splitlines() or [""]
     return DriverReport(version, [(int(line.partition(" ")[0]), line.partition(" ")[2]) for line in lines])
 

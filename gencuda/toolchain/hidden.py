@@ -2,7 +2,7 @@
 
 import re
 
-from gencuda.disk.files import digest
+from gencuda.actions.traces import digest
 
 CREDENTIAL = "<hidden>"
 """Stands for a password or token. It says nothing of the value, since any other that opens the same door will do."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from gencuda.engine.settings import Kind
 from gencuda.toolchain.commands import FLAGS, INPUTS, OUTPUT, WRITE_DEPFILE, Argv, Command, Rule, Slot
 from gencuda.toolchain.compilers import Tool
 from gencuda.toolchain.interface import Compile
@@ -52,8 +53,8 @@ class HostCompiler:
             command += ("-Xassembler", "--MD", "-Xassembler", Slot("out", suffix=".as.d"))
         as_run = (*command, COLOURS) if self.has_colours else command
         if settings.form == "header":
-            return Rule(f"{name}_header", "PCH", command, self.tool.fingerprint, "precompile", True, as_run=as_run)
-        return Rule(name, name.upper(), command, self.tool.fingerprint, "compile", has_depfile=True, as_run=as_run)
+            return Rule(f"{name}_header", "PCH", command, Kind.PRECOMPILE, as_run)
+        return Rule(name, name.upper(), command, Kind.GCC, as_run)
 
     def flags(self, settings: Compile, extension: str, roots: Sequence[str], system_roots: Sequence[str]) -> Argv:
         words = []
@@ -93,7 +94,7 @@ class Nasm(HostCompiler):
 
     def rule(self, settings: Compile, extension: str) -> Rule:
         command = (self.tool.path, "-f", self.object_format, FLAGS, INPUTS, "-o", OUTPUT)
-        return Rule("nasm", "NASM", command, self.tool.fingerprint, "compile-nasm", has_depfile=True)
+        return Rule("nasm", "NASM", command, Kind.NASM)
 
     def flags(self, settings: Compile, extension: str, roots: Sequence[str], system_roots: Sequence[str]) -> Argv:
         includes = (f"-I{root}/" for root in (*roots, *system_roots))

@@ -23,13 +23,10 @@ class Launcher(NamedTuple):
     version: str
     languages: tuple[str, ...] = ("cuda", "cxx", "c")
 
-    def wrapped(self, command: Command, compiler_fingerprint: str) -> Command:
+    def wrapped(self, command: Command) -> Command:
         if self.kind == "sccache":  # It places nvcc's intermediates itself, and fails if they are elsewhere.
             return (*self.command, *(word for word in command if word != "--objdir-as-tempdir"))
-        if self.kind != "ccache":
-            return (*self.command, *command)
-        # By default ccache judges a compiler by its wrapper's time. `steps/tool.py` sets the rest that CUDA needs.
-        return ("env", f"CCACHE_COMPILERCHECK=string:{compiler_fingerprint}", *self.command, *command)
+        return (*self.command, *command)
 
     def objection(self, toolkit: Toolkit) -> str:
         """Why it must not be used with this nvcc, if it must not."""

@@ -7,21 +7,17 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
+from gencuda.actions.action import Result
 from gencuda.disk.answers import Answers
 from gencuda.disk.watch import Watcher
-from gencuda.errors import ToolError
+from gencuda.engine.settings import NVCC_VARIABLES, SEARCH_VARIABLES
+from gencuda.errors import NoAnswerError, ToolError
+from gencuda.execute.processes import Processes, ToolFailedError, gave_no_answer
+from gencuda.inputs.compilers import Compilers
 from gencuda.toolchain.hidden import holds_stand_in, recorded_like
-
-SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "NASMENV")
-"""Compilers read these by themselves, so a build sets them as configure found them."""
-
-NVCC_VARIABLES = (
-    *("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"),
-    *("INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES", "CUDAFE_FLAGS", "PTXAS_FLAGS"),
-)
-"""nvcc reads these by itself, unseen by Ninja, so a build unsets them. The first three become arguments."""
 
 FLAG_VARIABLES = ("CPPFLAGS", "CFLAGS", "CXXFLAGS", "CUDAFLAGS", "LDFLAGS")
 
@@ -108,6 +104,23 @@ class Machine:
             found = self._tools[name] = os.path.abspath(found)
         return found
 
+    def compiler_variables(self) -> dict[str, str | None]:
+        """Returns what every compile and link sees, whatever shell Ninja runs in. None is unset."""
+        return dict.fromkeys(NVCC_VARIABLES) | {name: self.getenv(name) for name in SEARCH_VARIABLES}
+
+    @cached_property
+    def compilers(self) -> Compilers:
+        return Compilers(Processes(os.environ), self.compiler_variables())
+
+    def identify(self, compiler: str) -> str:
+        """Returns a digest of what a host compiler really runs. A change to that configures again."""
+        try:
+            identity = self.compilers.of_gcc([compiler])
+        except ToolFailedError:
+            raise _no_answer(compiler) from None
+        self.watcher.trace.answers[identity.question] = identity.digest
+        return identity.digest
+
     def scratch_folder(self) -> str:
         """For tools that must write files to answer. It lasts until `clean_up`."""
         import tempfile
@@ -162,8 +175,15 @@ class Probe:
             stdout, stderr = self._process.communicate(timeout=_PROBE_SECONDS)
         except subprocess.TimeoutExpired:
             self._process.kill()
-            raise ToolError(f"{self._program} gave no answer in {_PROBE_SECONDS} seconds") from None
+            raise NoAnswerError(f"{self._program} gave no answer in {_PROBE_SECONDS} seconds") from None
+        if gave_no_answer(Result(stderr, status=self._process.returncode)):
+            raise _no_answer(self._program)
         return Answer(self._process.returncode == 0, os.fsdecode(stdout), os.fsdecode(stderr))
+
+
+def _no_answer(program: str) -> NoAnswerError:
+    hint = "free some memory if it ran out, and try again"
+    return NoAnswerError(f"{program} crashed or was killed before it could answer", hint=hint)
 
 
 def _environment_without(*variables: str) -> dict[str, str]:

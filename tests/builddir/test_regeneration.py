@@ -18,7 +18,7 @@ def built(project, each_ninja):
 
 def test_ninja_has_no_need_to_configure_after_configure(project):
     project.write({"gencuda.yaml": "sources: ['*.c']", "main.c": MAIN}).configure()
-    assert "CONFIGURE" not in project.ninja().out
+    assert project.ninja().out.count("CHECK") == 1
 
 
 def test_a_manifest_edit(built):

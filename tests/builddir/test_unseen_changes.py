@@ -207,8 +207,7 @@ def test_a_new_root_manifest_in_the_checkout(project, each_ninja):
 def test_a_copy_of_a_configured_project_leaves_the_original_alone(project):
     project.manifest("type: generated\ncommand: cp in.txt $(out)\noutputs: out.txt", "in.txt").build()
     project.run("cp", "-a", ".", "../copy")
-    assert "run `gencuda build` here" in project.write({"../copy/in.txt": "new"}).ninja(folder="../copy", status=1).out
-    project.gencuda("build", folder="../copy")
+    project.write({"../copy/in.txt": "new"}).make(folder="../copy")
     assert (project / "../copy/build/gen/copy/out.txt").read_text() == "new"
     assert (project / "build/gen/demo/out.txt").read_text() == ""
 

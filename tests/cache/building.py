@@ -5,7 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
-from gencuda.steps.this_build import last_outcomes
+from gencuda.engine.history import Outcome, read_history
 from tests.workspace import Workspace
 
 C_PROJECT = {
@@ -34,11 +34,18 @@ def checkout(project, name):
 
 def outcomes(project):
     """By the source's name and stage; for a whole compile, by its name alone."""
-    return {
-        f"{os.path.basename(built)[:-2]} {stage}".removesuffix(" whole"): outcome
-        for built, stages in last_outcomes(str(project / "build/.gencuda")).items()
-        for stage, outcome in stages.items()
-    }
+    found = {}
+    for run in read_history(str(project / "build/.gencuda")):
+        name = os.path.basename(run.output).removesuffix(".o")
+        if run.stages and run.outcome is Outcome.RAN:
+            found |= {f"{name} {stage.arch or 'host'}.{stage.tool}": _word(stage.outcome) for stage in run.stages}
+        elif run.output.endswith(".o"):
+            found[name] = _word(run.outcome)
+    return found
+
+
+def _word(outcome):
+    return outcome.name.lower().replace("_", "-")
 
 
 def build_afresh(project, *flags, env=None):
@@ -57,4 +64,4 @@ def stats(project, *flags):
 
 
 def entry_files(folder=None):
-    return sorted(Path(folder or Path(os.environ["XDG_CACHE_HOME"], "gencuda")).glob("cache-1/??/*"))
+    return sorted(Path(folder or Path(os.environ["XDG_CACHE_HOME"], "gencuda")).glob("cache-2/??/*"))

@@ -7,12 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gencuda.actions.action import Result
+from gencuda.actions.traces import digest
 from gencuda.cache.entries import DamagedError, pack, unpack
 from gencuda.cache.folder import Folder
-from gencuda.cache.results import Cache, Result
+from gencuda.cache.results import Cache
 from gencuda.cache.settings import Settings, parse_size
-from gencuda.disk.files import digest
-from gencuda.steps.this_build import ThisBuild
+from gencuda.engine.session import Notes
 
 KEY = digest("key")
 
@@ -45,17 +46,15 @@ def test_a_wrong_entry_is_refused(entry):
 
 
 @pytest.mark.parametrize("record", [b"0 ../../../victim\n", b"0\n", b"x " + KEY.encode() + b"\n", b"\xff"])
-def test_a_well_packed_record_of_nonsense_is_a_miss(tmp_path, capsys, record):
-    cache = Cache(Settings(str(tmp_path / "cache")), ThisBuild(str(tmp_path)))
-    (tmp_path / "victim").write_text("kept")
+def test_a_well_packed_record_of_nonsense_is_a_miss(tmp_path, record):
+    cache = Cache(Settings(str(tmp_path / "cache")), notes := Notes())
     cache.put(KEY, record)
-    assert cache.restore(KEY, [str(tmp_path / "out")]) is None
-    assert "damaged" in capsys.readouterr().err
-    assert (tmp_path / "victim").read_text() == "kept"
+    assert cache.load(KEY, 1) is None
+    assert "damaged" in notes.take_unprinted()[0]
 
 
 def test_a_file_under_another_s_digest_is_not_restored(tmp_path):
-    cache = Cache(Settings(str(tmp_path)), ThisBuild(str(tmp_path)))
+    cache = Cache(Settings(str(tmp_path)), Notes())
     cache.store(KEY, [b"right"], Result(b"said"))
     assert cache.load(KEY, 1)[0] == [b"right"]
     cache.put(digest(b"right"), b"wrong")
@@ -66,7 +65,7 @@ def test_the_least_recently_used_go_first(tmp_path):
     folder, keys = Folder(str(tmp_path), 10 * 4096), [digest(str(number)) for number in range(11)]
     for number, key in enumerate(keys[:10]):
         folder.put(key, b"x")
-        os.utime(tmp_path / "cache-1" / key[:2] / key[2:], (number, number))
+        os.utime(tmp_path / "cache-2" / key[:2] / key[2:], (number, number))
     folder.get(keys[0])
     folder.put(keys[10], b"x")
     assert [number for number, key in enumerate(keys) if not folder.get(key)] == [1, 2]

@@ -48,7 +48,7 @@ def test_another_checkout_starts_no_compiler_and_still_follows_its_own_files(pro
     for value in (72, 71):
         other.write({"first/device.h": f"#define DEVICE {value}"}).make()
         assert f", {value};" in tools.output(tools.need("cuobjdump"), "-ptx", other / "build/bin/app")
-    assert "ran" not in {outcome for name, outcome in outcomes(other).items() if "fatbinary" not in name}
+    assert outcomes(other) == {"a.cu": "cached"}
 
 
 def test_an_object_from_the_cache_follows_headers_that_only_a_device_pass_reads(project, each_ninja):
@@ -214,7 +214,7 @@ def test_a_compile_that_writes_other_files_is_not_cached(project):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda data: data[:-9], lambda data: b"", lambda data: data.replace(b" 1 ", b" 2 ")]
+    "damage", [lambda data: data[:-9], lambda data: b"", lambda data: data.replace(b" 2 ", b" 1 ")]
 )
 def test_damaged_entries_cost_one_note_and_are_replaced(project, damage):
     build_afresh(project.write(C_PROJECT))

@@ -97,12 +97,12 @@ def test_a_depfile_without_system_headers_and_a_header_that_comes_to_hide_anothe
     [
         ("--version", "it compiles no object"),
         ("-c absent.cu", "it does not have exactly one CUDA source"),
-        ("-c k.cu --no-such-flag", "nvcc refuses the command"),
+        ("-c k.cu -std=c++1", "nvcc refuses the command"),
         ("-c k.cu -optf absent", "an options file is missing, or holds escapes"),
         ("-c k.cu -optf escapes", "an options file is missing, or holds escapes"),
         ("-c k.cu -o absent/k.o", "the source or object has an unusual path"),
-        ("-c k.cu --keep", "a flag reads, writes or prints more than a compile does"),
-        ("-c k.cu -Xcompiler -MMD", "a flag reads, writes or prints more than a compile does"),
+        ("-c k.cu --keep", "gencuda does not know all that a flag does"),
+        ("-c k.cu -Xcompiler -MMD", "gencuda does not know all that a flag does"),
     ],
 )
 def test_anything_else_gets_the_compilers_own_output_and_status(project, launcher, nvcc, arguments, reason):
@@ -113,10 +113,9 @@ def test_anything_else_gets_the_compilers_own_output_and_status(project, launche
     assert f"1  {reason}" in project.call("cache", "stats").out
 
 
-def test_another_program_sees_the_environment_and_signals_that_it_was_given(project, launcher):
-    command = ["sh", "-c", 'echo "$LC_CTYPE"; grep SigIgn /proc/self/status; exit 7']
-    plain = {"LANG": "C", "LC_ALL": "", "LC_CTYPE": ""}
-    assert project.run(launcher, *command, status=7, env=plain) == project.run(*command, status=7, env=plain)
+def test_another_program_sees_the_signals_that_it_was_given(project, launcher):
+    command = ["sh", "-c", "grep SigIgn /proc/self/status; exit 7"]
+    assert project.run(launcher, *command, status=7) == project.run(*command, status=7)
     assert "cannot run 'absent'" in project.run(launcher, "absent", status=127).err
     assert "usage:" in project.run(launcher, status=2).err
 
@@ -125,7 +124,7 @@ def test_another_program_sees_the_environment_and_signals_that_it_was_given(proj
 def test_arches_run_side_by_side_only_as_far_as_allowed(project, launcher, nvcc, flags, tokens, at_once):
     """The host compiler notes when it starts and ends."""
     log = project / "log"
-    noting = f'case "$*" in *k.cu*) echo 1 >>"{log}"; sleep 0.3; echo -1 >>"{log}"; esac\nexec g++ "$@"'
+    noting = f'case "$*" in *" -E "*k.cu\\ *) echo 1 >>"{log}"; sleep 0.3; echo -1 >>"{log}"; esac\nexec g++ "$@"'
     project.write({"k.cu": KERNEL})
     os.mkfifo(fifo := project / "../../slots")
     pipe = os.open(fifo, os.O_RDWR | os.O_NONBLOCK)
@@ -146,9 +145,9 @@ def test_an_interrupted_compile_leaves_nothing(project, launcher, nvcc):
     with subprocess.Popen(command, cwd=project.root, start_new_session=True, stderr=subprocess.PIPE) as process:
         while not (project / "k.o.stages/module_id").exists() and process.poll() is None:
             time.sleep(0.01)
-        os.killpg(process.pid, signal.SIGINT)
+        os.killpg(process.pid, signal.SIGTERM)
         assert b"Traceback" not in process.stderr.read()
-    assert process.returncode == 130 and os.listdir(project.root) == ["k.cu"]
+    assert process.returncode == 143 and os.listdir(project.root) == ["k.cu"]
 
 
 @pytest.mark.parametrize("generator", ["Ninja", pytest.param("Unix Makefiles", marks=pytest.mark.gpu)])
@@ -178,3 +177,22 @@ def test_under_cmake(project, launcher, nvcc, generator):
     assert tools.images(project / "build/demo")[0] == {"80"}
     if generator != "Ninja":
         project.run("build/demo")
+
+
+@pytest.mark.parametrize(
+    ("body", "hits"), [("*p = 1;", 1), ("*p = sizeof __FILE__;", 0), ("*p = __builtin_FILE()[*p];", 0)]
+)
+def test_a_second_checkout_with_full_paths_gets_the_first_ones_object(project, launcher, nvcc, body, hits):
+    source = f'#include "shared.h"\n#warning mind\n__global__ void kernel(int* p) {{ {body} }}'
+    for name in ("one", "second"):
+        project.write({f"{name}/k.cu": source, f"{name}/inc/shared.h": "", f"{name}/build/.keep": ""})
+        top = project / name
+        command = [nvcc, f"-I{top}/inc", "-arch=sm_80", "-MD", "-MF", "k.d", "-c", top / "k.cu", "-o", "k.o"]
+        said = project.run(launcher, *command, folder=top / "build").err
+    assert stats(project)["compiles"]["hits"] == hits
+    assert f"{top}/k.cu:2" in said
+    ours = machine_code(top / "build/k.o"), (top / "build/k.d").read_text()
+    project.run(*command, folder=top / "build")
+    assert ours == (machine_code(top / "build/k.o"), (top / "build/k.d").read_text())
+    project.write({"second/inc/shared.h": "#error its own header"})
+    assert "its own header" in project.run(launcher, *command, folder=top / "build", status=1).err

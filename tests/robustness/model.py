@@ -12,6 +12,37 @@ HEADERS = ("a.h", "b.h", "c.h")
 ROOTS = ("first", "../outside/linked", "second", "../outside/last")
 """The second is reached through a link, and the second and the last lie outside the project."""
 LONG_AGO = 1e9
+UNREPORTED = r"""
+#include "made.h"
+#include "one/twin.hpp"
+#include "two/twin.hpp"
+#define NAME "asked.hpp"
+#if __has_include(NAME)
+#define ASKED 1
+#else
+#define ASKED 0
+#endif
+#ifndef TWIN
+#define TWIN 0
+#endif
+#if __has_include("mine.hpp")
+#include "mine.hpp"
+#else
+#define MINE 0
+#endif
+#define QUOTED(x) #x
+#define TEXT(x) QUOTED(x)
+char mark[] = "mark:" TEXT(IMPORTED LISTED ASKED TWIN MINE WRAPPED);
+asm(".pushsection .data; .incbin \"odd/blob\"; .popsection");
+int main(void) { return 0; }
+"""
+"""The program `odd` is made from all the kinds of input that no compiler lists."""
+GENERATOR = """
+import subprocess, sys, imported
+listed = subprocess.check_output(["cat", "odd/listed"], text=True)
+open(sys.argv[1], "w").write(f"#define IMPORTED {imported.VALUE}\\n#define LISTED {listed}\\n")
+open(sys.argv[2], "w").write("made.h: odd/listed")
+"""
 
 
 class Model:
@@ -40,6 +71,12 @@ class Model:
         project.write({"src/main.c": "extern char vendor[]; int main(void) { return !vendor[0]; }"})
         (project / "../outside/linked").symlink_to("one")
         self.put_archive("late")
+        project.write({"odd/odd.c": UNREPORTED, "odd/make.py": GENERATOR, "odd/one/twin.hpp": "#pragma once\n"})
+        self.odd = {}
+        for change in (self.edit_an_imported_module, self.edit_a_listed_file, self.edit_an_assembled_file):
+            change()
+        self.toggle_a_twin()
+        self.steer_the_wrapper()
         self.add_source()
         self.add_subproject()
         self.save()
@@ -70,7 +107,11 @@ class Model:
 
     def expected_marks(self):
         """Worked out without a compiler."""
-        marks = {self.archive_mark()}
+        mine = self.project / "build/mine/mine.hpp"
+        odd = self.odd | {"asked": int((self.project / "odd/asked.hpp").exists())}
+        odd["mine"] = mine.read_text().split()[2] if mine.exists() else 0
+        marks = {self.archive_mark(), "{blob}".format(**odd)}
+        marks.add("{imported} {listed} {asked} {twin} {mine} {wrapped}".format(**odd))
         for source in self.files("s*.c*") + self.files("base.c"):
             text = source.read_text()
             values = {"N": self.flags["-D"][2:], "M": str(self.root["defines"]["M"])}
@@ -93,7 +134,10 @@ class Model:
     def save(self):
         target = {"sources": ["src/**/*.c*"], "deps": [f"//libs/{name}" for name in self.libraries]}
         target["flags"] = {"link": ["-L../outside/early", "-L../outside/late", "-Wl,-u,vendor", "-lvendor"]}
-        files = {"gencuda.yaml": self.root | {"targets": {"app": target}}}
+        command = ["$(python)", "-B", "odd/make.py", "$(out)", "$(out_dir)/made.d"]
+        made = {"type": "generated", "command": command, "outputs": "made.h", "depfile": "made.d"}
+        odd = {"sources": "odd/odd.c", "deps": "made", "flags": {"c": "-Ibuild/mine"}}
+        files = {"gencuda.yaml": self.root | {"targets": {"app": target, "made": made, "odd": odd}}}
         files |= {
             f"libs/{name}/gencuda.yaml": {"type": kind, "sources": "**/*.c*"} for name, kind in self.libraries.items()
         }
@@ -172,11 +216,43 @@ class Model:
         spare.replace(path)
 
     def overwrite_in_place_with_the_same_size_and_time(self):
-        """Only a command of gencuda's notices this."""
         before = (path := self.pick(self.files("*.h"))).stat()
         self.put(path, self.header_text(path.name))
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-        assert self.project.call("regenerate").status == 0
+
+    def put_odd(self, key, path, form):
+        self.odd[key] = self.number()
+        self.put_older(path, form % self.odd[key])
+
+    def edit_an_imported_module(self):
+        self.put_odd("imported", "odd/imported.py", "VALUE = %d")
+
+    def edit_a_listed_file(self):
+        self.put_odd("listed", "odd/listed", "%d")
+
+    def edit_an_assembled_file(self):
+        self.put_odd("blob", "odd/blob", "mark:%d\0")
+
+    def steer_the_wrapper(self):
+        self.put_odd("wrapped", "../cc.flags", "-DWRAPPED=%d")
+
+    def toggle_a_twin(self):
+        if self.odd.get("twin", 1):
+            shutil.copy2(self.project / "odd/one/twin.hpp", self.project.write({"odd/two/.keep": ""}) / "odd/two")
+            self.odd["twin"] = 0
+        else:
+            self.put_odd("twin", "odd/two/twin.hpp", "#pragma once\n#define TWIN %d")
+
+    def toggle_a_header_that_a_macro_asks_for(self):
+        path = self.project / "odd/asked.hpp"
+        path.unlink() if path.exists() else self.put_older(path, "")
+
+    def put_a_header_into_the_build_folder(self):
+        self.put_older("build/mine/mine.hpp", f"#define MINE {self.number()}")
+
+    def go_on_in_a_copy(self):
+        self.project.run("cp", "-a", ".", copy := self.project.root.with_name(f"copy {self.number()}"))
+        self.project.root = copy
 
     def toggle_a_probed_header(self):
         path = self.project / self.random.choice(["src", "../outside/one"]) / "optional.hpp"
@@ -286,7 +362,7 @@ class Model:
 
     def remove_output(self):
         built = (path for path in (self.project / "build").rglob("*") if path.is_file())
-        if path := self.pick(sorted(path for path in built if path.name != "products.json")):
+        if path := self.pick(sorted(path for path in built if path.name not in ("products.json", "owned.json"))):
             path.unlink()
 
     def remove_build_folder(self):
@@ -299,6 +375,8 @@ class Model:
         *(restore_a_backup_after_a_build, toggle_a_probed_header, build_another_way_and_go_back, clean),
         *(overwrite_in_place_with_the_same_size_and_time, redirect_the_link, replace_the_library),
         *(remove_the_hiding_library, bring_a_folder_back_with_other_contents),
+        *(edit_an_imported_module, edit_a_listed_file, edit_an_assembled_file, steer_the_wrapper, toggle_a_twin),
+        *(toggle_a_header_that_a_macro_asks_for, put_a_header_into_the_build_folder, go_on_in_a_copy),
         *(move_the_project, restore_the_build_from_an_archive),
         *(rename_folder, remove_folder, add_subproject, rename_subproject, remove_subproject),
         *(change_define, change_arches, change_pipeline, change_option, change_profile),

@@ -9,6 +9,11 @@ from tests import tools
 from tests.robustness.model import Model
 
 
+@pytest.fixture(autouse=True)
+def wrapped_compiler(project, plain_environment, monkeypatch):
+    monkeypatch.setenv("CC", project.script("../cc", 'read -r flags <"$0.flags"; exec gcc $flags "$@"'))
+
+
 def products(build):
     """Every program and library, and the objects that went into them."""
     files = [path for pattern in ("bin/*", "lib/*") for path in build.rglob(pattern)]
@@ -22,6 +27,8 @@ def clean_build(project, model):
     aside.mkdir()
     for path in kept:
         path.rename(aside / path.name)
+    if (aside / "build/mine").exists():
+        shutil.copytree(aside / "build/mine", project / "build/mine")
     model.configure()
     project.ninja(env={"GENCUDA_CACHE": "off"})
     result = products(project / "build"), project.database()

@@ -16,9 +16,10 @@ from gencuda.device.resources import kernels
 from gencuda.errors import Error
 from gencuda.exports.cargo import cargo_directives
 from gencuda.packages.libraries import Library
-from gencuda.staged.plan import NotUnderstoodError, parse_plan
-from gencuda.staged.verified import VERIFIED
+from gencuda.staged.command import NotStagedError
+from gencuda.staged.plan import Stage, Tool
 from tests import tools
+from tests.staged.test_plans import plan_of
 from tests.workspace import KERNEL, MAIN, Workspace
 
 
@@ -196,9 +197,9 @@ def test_a_damaged_manifest_gives_no_traceback(project, count):
     )
 )
 def test_a_damaged_plan_is_read_whole_or_not_at_all(text):
-    with contextlib.suppress(NotUnderstoodError):
-        plan = parse_plan(text, "/usr/bin/g++", VERIFIED["13.0"])
-        assert all(f"{arch}.{kind}" in plan.commands for arch in plan.arches for kind in ("text", "cicc"))
+    with contextlib.suppress(NotStagedError):
+        plan, tools = plan_of(text), (Tool.PREPROCESSOR, Tool.CICC)
+        assert all(Stage(tool, arch) in plan.actions for arch in plan.lower_in_family for tool in tools)
 
 
 @pytest.mark.thorough

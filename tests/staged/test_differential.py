@@ -7,6 +7,7 @@ import pytest
 
 from gencuda.staged.verified import VERIFIED
 from tests import tools
+from tests.cache.building import outcomes
 
 MODES = {
     "release": "",
@@ -22,9 +23,9 @@ def compare_pipelines(project, *flags):
     """Compares whole objects, and so every cubin and PTX in them."""
     made = {}
     for pipeline in ("nvcc", "staged"):
-        assert "plain nvcc" not in project.configure("--pipeline", pipeline, *flags).err
-        project.make()
-        assert any((project / "build").rglob("*.stages")) == (pipeline == "staged")
+        project.configure("--pipeline", pipeline, *flags)
+        assert "plain nvcc" not in project.ninja().out
+        assert any(".cicc" in stage for stage in outcomes(project)) == (pipeline == "staged")
         made[pipeline] = {path: path.read_bytes() for path in (project / "build").rglob("*.cu.o")}
         shutil.rmtree(project / "build")
     assert made["nvcc"].keys() == made["staged"].keys() != set()

@@ -30,7 +30,8 @@ class Spied:
         for name in ("nvvm/bin/cicc", "bin/ptxas", "bin/cudafe++"):
             (fake / name).unlink()
             project.script(f"../toolkit/{name}", f'echo {Path(name).name} >>"{self.log}"; exec "{real / name}" "$@"')
-        note = f'case "$*" in *" -E "*.cu*) echo preprocess;; *" -c "*.cpp*) echo host;; esac >>"{self.log}"'
+        kinds = '*" -E "*.cpp*) ;; *" -E "*.cu*) echo preprocess;; *" -"[cS]" -x c++"*.cpp*) echo host;;'
+        note = f'case "$*" in {kinds} esac >>"{self.log}"'
         host = project.script("../spy/g++", f'{note}; exec g++ "$@"')
         self.flags = ("--nvcc", fake / "bin/nvcc", "--host-compiler", host)
 
@@ -67,7 +68,7 @@ def test_each_change_runs_only_what_it_must(spied, each_ninja):
     spied.project.run("build/bin/demo", status=11)
     assert spied.after({"shared.cuh": "#define VALUE 2"})["ptxas"] == 2
     added = spied.after(manifest("80, 86, 89"))
-    assert added == {"preprocess": 4, "cudafe++": 1, "ptxas": 1, "host": 1}
+    assert added == {"preprocess": 4, "ptxas": 1}
     assert tools.images(spied.project / "build/bin/demo") == ({"80", "86", "89"}, {"89"})
 
 
@@ -79,17 +80,26 @@ def assert_as_plain_nvcc(project):
     assert Path(entry["output"]).read_bytes() == staged
 
 
-def test_the_host_code_is_compiled_ahead_and_again_if_a_later_arch_changed(spied, each_ninja):
-    def version(device, host):
-        branch = f"#if __CUDA_ARCH__ == 900\n#define VALUE {device}\n#else\n#define VALUE 0\n#endif"
-        return {"shared.cuh": branch, "a.cu": SOURCE.replace("10", str(host))}
-
-    spied.after(manifest("80, 90") | version(1, 10))
-    spied.project.write(version(1, 11)).ninja("build/obj/demo/a.cu.o.stages/80.device")
-    assert "host" not in spied.after({})
-    spied.project.run("build/bin/demo", status=11)
-    assert spied.after(version(2, 12))["host"] == 2
+def test_a_kernel_edit_runs_no_host_compiler_unless_positions_are_kept(spied):
+    spied.after(manifest("80"))
+    longer = SOURCE.replace("*p = VALUE + 1;", "\n\n*p = VALUE + 2;\n")
+    assert spied.after({"a.cu": longer}) == {"preprocess": 2, "cudafe++": 1, "cicc": 1, "ptxas": 1}
     assert_as_plain_nvcc(spied.project)
+    spied.after(manifest("80", "flags: {host: -g}"))
+    assert spied.after({"a.cu": SOURCE})["host"] == 1
+
+
+def test_an_unused_include_root_runs_no_device_tool(spied):
+    spied.after(manifest("80"))
+    assert spied.after({"more/.keep": ""} | manifest("80", "system_include_roots: more")) == {"preprocess": 2}
+
+
+def test_a_warning_of_the_host_compiler_keeps_its_true_position(project):
+    warned = SOURCE.replace("return 10;", "unsigned u = 1; volatile int i = 2; return u < i;")
+    project.write(manifest("80", "flags: {host: -Wsign-compare}") | {"a.cu": warned, "shared.cuh": "#define VALUE 1"})
+    project.configure()
+    assert "a.cu:3:" in project.ninja().out
+    assert "a.cu:4:" in project.write({"a.cu": warned.replace("VALUE + 1;", "VALUE + 2;\n")}).ninja().out
 
 
 @pytest.mark.thorough
@@ -102,14 +112,13 @@ def test_arches_part_and_share_again_with_small_and_large_ptx(project, each_ninj
     project.write(manifest("80, 86", "type: objects") | version(3, 1)).configure()
     for value, rounds in (("__CUDA_ARCH__", 200), (3, 200), ("__CUDA_ARCH__", 200), (3, 1)):
         project.write(version(value, rounds)).make()
-        assert (project / "build/obj/demo/a.cu.o.stages/86.ptxas.skipped").exists() == (rounds == 1)
         assert tools.output(tools.need("cuobjdump"), "-ptx", project / "build/obj/demo/a.cu.o").count(", 860;") == (
             rounds * (value != 3)
         )
     assert_as_plain_nvcc(project)
 
 
-def test_a_host_compiler_s_error_met_ahead_is_printed_once(project):
+def test_a_host_compiler_s_error_is_printed_once(project):
     project.write(manifest("80, 90") | {"a.cu": SOURCE, "shared.cuh": "#define VALUE 1"}).build()
     project.write({"a.cu": SOURCE.replace("return", 'asm("nonsense"); return')})
     assert project.ninja(status=1).out.count("no such instruction") == 1
@@ -142,19 +151,11 @@ def test_nothing_is_shared_under_debug(spied):
     assert spied.after(manifest("80, 86", "flags: {cuda: -G}"))["cicc"] == 2
 
 
-def test_lost_or_damaged_intermediates_are_made_again(project):
-    project.write(manifest("80, 86") | {"a.cu": SOURCE, "shared.cuh": "#define VALUE 1"}).build()
-    built = project / "build/obj/demo/a.cu.o"
-    first = built.read_bytes()
-    built.unlink()
-    for name, damage in (
-        ("80.ptx", Path.unlink),
-        ("86.cubin", lambda path: path.write_text("half")),
-        ("86.stub.c", Path.unlink),
-    ):
-        damage(project / f"build/obj/demo/a.cu.o.stages/{name}")
-    project.make()
-    assert built.read_bytes() == first
+def test_what_a_killed_compile_left_is_not_trusted(project):
+    project.write(manifest("80, 86") | {"a.cu": SOURCE, "shared.cuh": "#define VALUE 1"}).configure()
+    project.write({f"build/obj/demo/a.cu.o.stages/{name}": "half" for name in ("80.ptx", "80.stub.c")}).make()
+    assert os.listdir(project / "build/obj/demo") == ["a.cu.o"]
+    assert_as_plain_nvcc(project)
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from collections import Counter
 import pytest
 
 from gencuda.staged.verified import VERIFIED
-from gencuda.steps.this_build import SAME_CODE, SAME_TEXT, last_outcomes
 from tests import tools
+from tests.cache.building import outcomes
 from tests.staged.edits import EVERY_EDIT, HARMLESS, TELLING, files
 
 MODES = {
@@ -52,8 +52,7 @@ def walk(project, monkeypatch, mode, steps, *flags):
     seen = Counter()
     for chosen in [{}, *steps]:
         staged = project.write(files(chosen)).ninja(status=None)
-        outcomes = last_outcomes(str(project / "build/.gencuda"))
-        seen.update({outcome for stages in outcomes.values() for outcome in stages.values()})
+        seen.update(set(outcomes(project).values()))
         ours, times = (built.read_bytes(), built.stat()) if built.exists() else (None, None)
         plain = project.run(*command, status=None)
         assert bool(staged.status) == bool(plain.status), (chosen, staged.out, plain.err)
@@ -94,7 +93,7 @@ def test_a_few_edits(project, monkeypatch):
     # Each of these gives another module id, which is in a kernel's name.
     steps += ({"top": f"int defined_{place}() {{ return 1; }}"} for place in ("first", "instead"))
     seen = walk(project, monkeypatch, "release", steps)
-    assert (seen[SAME_TEXT], seen[SAME_CODE], seen["refused"]) == (1, 3, 0)
+    assert (seen["same-text"], seen["same-code"], seen["refused"]) == (1, 3, 0)
 
 
 @pytest.mark.slow
@@ -117,5 +116,5 @@ def test_moved_lines_and_mixed_edits_on_each_toolkit(project, monkeypatch, versi
     steps = [*MOVED, *by_arch, *sampled(f"{version} {mode}", 4)]
     seen = walk(project, monkeypatch, mode, steps, "--nvcc", tools.nvcc_of(version))
     print(version, len(steps), dict(seen))
-    assert bool(seen[SAME_CODE]) <= (VERIFIED[version].fingerprints and mode != "lto")
+    assert bool(seen["same-code"]) <= (VERIFIED[version].fingerprints and mode != "lto")
     assert seen["refused"] < len(steps) / 2

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from gencuda.staged.stages.positions import without_positions
+from gencuda.staged.positions import without_positions
 from gencuda.staged.verified import VERIFIED
 from tests import tools
 from tests.cache.building import build_afresh, checkout, outcomes
@@ -35,9 +35,8 @@ int main() {
 """Over a megabyte of PTX, which is quick to compile."""
 
 KEEP_BUSY = """
-import glob, marshal, os, subprocess, sys
-(memo,) = glob.glob("build/obj/*/a.cu.o.stages/host.cudafe.memo")
-seconds = int(sys.argv[1]) * marshal.load(open(memo, "rb"))["seconds"]
+import os, subprocess, sys
+seconds = int(sys.argv[1]) * float(open("../cudafe-seconds").read())
 status = subprocess.call(sys.argv[2:])
 while sum(os.times()[:4]) < seconds:
     pass
@@ -49,7 +48,11 @@ def with_a_slow_optimiser(project, times):
     """A toolkit whose optimiser works until it has taken that many times as long as cudafe++ did."""
     spied = Spied(project)
     real = f"{tools.toolkit().root}/nvvm/bin/cicc"
-    project.write({"../work.py": KEEP_BUSY})
+    timed = "import os, sys; status = os.spawnv(os.P_WAIT, sys.argv[1], sys.argv[1:])\n"
+    timed += 'open("../cudafe-seconds", "w").write(str(sum(os.times()[:4]))); sys.exit(status)'
+    project.write({"../work.py": KEEP_BUSY, "../timed.py": timed})
+    cudafe = f"{tools.toolkit().root}/bin/cudafe++"
+    project.script("../toolkit/bin/cudafe++", f'exec "{sys.executable}" -IS ../timed.py "{cudafe}" "$@"')
     project.script(
         "../toolkit/nvvm/bin/cicc",
         f"""
@@ -87,9 +90,10 @@ def test_a_middling_source_takes_none_until_its_first_edit_and_needs_no_cache(pr
 def test_a_heavy_source_s_fingerprint_serves_another_arch_and_another_checkout(project):
     spied = with_a_slow_optimiser(project, 60)
     by_arch = "#ifdef __CUDA_ARCH__\nconstexpr int arch = __CUDA_ARCH__;\n#endif\n"
-    project.manifest("pipeline: staged\nname: app\nsources: a.cu\narches: [80, 86]\npools: {one: 1}\npool: one")
+    project.manifest("pipeline: staged\nname: app\nsources: a.cu\narches: [80, 86]")
     project.write({"a.cu": SOURCE}).configure(*spied.flags)
-    assert cicc_runs(spied, {"shared.cuh": by_arch + HEADER})[0] == 1
+    project.write({"shared.cuh": by_arch + HEADER}).ninja("-j1")
+    assert spied.log.read_text().split().count("optimiser") == 1
     build_afresh(other := checkout(project, "other"), *spied.flags)
     spied.project = other
     assert cicc_runs(spied, {"shared.cuh": UNUSED + by_arch + HEADER})[::2] == (0, 0)
@@ -137,7 +141,7 @@ def test_a_skipped_ptxas_still_warns(project):
     project.manifest("pipeline: staged\nsources: a.cu\narches: 80").write({"a.cu": source})
     assert build_afresh(project).count("ptxas warning") == 1
     assert project.write({"a.cu": source + " int more;"}).ninja().out.count("ptxas warning") == 1
-    assert outcomes(project)["a.cu 80.ptxas"] == "unchanged"
+    assert outcomes(project)["a.cu 80.ptxas"] == "cached"
 
 
 def test_debug_code_is_not_split(project):
@@ -153,6 +157,11 @@ def test_only_positions_are_erased():
     assert erased(b"int a;") != erased(b'# 1 "b.h" 1 3\nint a;')
     assert b'R"x(a\n\n  )" b\n)x"' in erased(b'auto s = R"x(a\n\n  )" b\n)x";')
     assert erased(b"int a = __builtin_LINE();") is erased(b'R"(\n# 3 "x"\n)"') is None
+
+
+def test_raw_strings_that_never_end_or_overlap_are_erased_safely():
+    assert without_positions(b'# 1 "a.cu"\n' + b'R"a(\n' * 200_000, "a.cu").count(b"R") == 200_000
+    assert b"one\n  two" in without_positions(b'# 1 "a.cu"\nf("R"(R"x()"one\n  two)x"));', "a.cu")
 
 
 def machine_code(cubin):
@@ -174,9 +183,27 @@ def split_and_whole(project, extra, *flags):
     return [data for data, _ in found]
 
 
-def test_large_ptx_is_assembled_in_threads_to_the_same_machine_code(project):
+def test_ptxas_gets_threads_only_on_idle_cores_and_gives_the_same_bytes(project, monkeypatch):
+    monkeypatch.setenv("GENCUDA_CACHE", "off")
+    spied = Spied(
+        project.manifest("type: objects\nsources: a.cu\narches: 80\nflags: {host: -g}").write({"a.cu": LARGE})
+    )
+    real = f"{tools.toolkit().root}/bin/ptxas"
+    project.script("../toolkit/bin/ptxas", f'echo "$*" >../ptxas-arguments; exec "{real}" "$@"')
+    project.configure(*spied.flags, "--pipeline", "staged")
+    made = set()
+    for jobs in (1, 2):
+        project.ninja("-t", "clean")
+        project.ninja(f"-j{jobs}")
+        assert (project / "../ptxas-arguments").read_text().split()[-1] == f"--split-compile={jobs}"
+        made.add((project / "build/obj/demo/a.cu.o").read_bytes())
+    assert len(made) == 1
+
+
+@pytest.mark.thorough
+def test_threads_give_plain_nvccs_machine_code(project):
     split, whole = split_and_whole(project, "")
-    assert (b"split-compile 2" in split, b"split-compile" in whole) == (True, False)
+    assert (b"split-compile 1" in split, b"split-compile" in whole) == (True, False)
 
 
 @pytest.mark.slow

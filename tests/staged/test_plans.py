@@ -1,34 +1,42 @@
 """Plans as each toolkit printed them, for 80, PTX-only 86 and 90a, with the toolkit's folder as /opt/cuda."""
 
+import re
+import shlex
 from pathlib import Path
 
 import pytest
 
-from gencuda.staged.plan import NotUnderstoodError, parse_plan
-from gencuda.staged.stages.commands import FOLDER, TEXT
-from gencuda.staged.verified import VERIFIED
-from tests import tools
+from gencuda.staged.command import NotStagedError
+from gencuda.staged.dry_run import read_dry_run
+from gencuda.staged.plan import FATBINARY, HOST_TEXT, Stage, Tool, make_plan
+from tests.cache.building import outcomes
 from tests.workspace import KERNEL
 
 PLANS = {path.stem: path.read_text() for path in sorted(Path(__file__).with_name("plans").glob("*.txt"))}
 
 
+def plan_of(text):
+    """These were recorded with -MD, which gencuda no longer passes on."""
+    return make_plan(read_dry_run(re.sub(r"#\$ -- Filter.*\n", "", text)), {}, "a.cu", "a.o")
+
+
 @pytest.mark.parametrize("version", PLANS)
 def test_a_recorded_plan(version):
-    plan = parse_plan(PLANS[version], "/usr/bin/g++", VERIFIED[version])
-    assert plan.arches == {"80": [], "86": ["80"], "90a": []}
-    assert plan.commands["80.cicc"][0].endswith("/nvvm/bin/cicc")
-    assert plan.commands["80.text"][-2:] == ["-o", TEXT]
-    assert 'S="a, $b\\n"' in plan.commands["host.text"]
-    assert f"--image3=kind=elf,sm=90a,file={FOLDER}/90a.cubin" in plan.commands["host.fatbinary"]
-    assert not [word for words in plan.commands.values() for word in words if "gencuda-" in word]
+    plan = plan_of(PLANS[version])
+    assert plan.lower_in_family == {"80": [], "86": ["80"], "90a": []}
+    cicc = plan.actions[Stage(Tool.CICC, "80")]
+    assert cicc.arguments[0].endswith("/nvvm/bin/cicc")
+    assert (set(cicc.inputs), cicc.outputs) == ({"a.o.stages/80.ii", "a.o.stages/module_id"}, ("a.o.stages/80.ptx",))
+    assert 'S="a, $b\\n"' in plan.actions[HOST_TEXT].arguments
+    assert "a.o.stages/90a.cubin" in plan.actions[FATBINARY].inputs
+    assert not [word for action in plan.actions.values() for word in action.arguments if "gencuda-" in word]
 
 
 @pytest.mark.parametrize(
     ("old", "new"),
     [
         ("#$ fatbinary", "#$ tileiras x\n#$ fatbinary"),
-        ("#$ fatbinary", "nvcc warning : something\n#$ fatbinary"),
+        ("#$ fatbinary", "something else\n#$ fatbinary"),
         ("#$ cudafe++ ", "#$ cudafe++ `id` "),
         ("#$ cudafe++ ", '#$ cudafe++ "$UNKNOWN" '),
         ("#$ cudafe++ ", "#$ cudafe++ gencuda-objects/gencuda-object.o.new "),
@@ -36,42 +44,26 @@ def test_a_recorded_plan(version):
     ],
 )
 def test_nothing_unknown_is_dropped(old, new):
-    with pytest.raises(NotUnderstoodError):
-        parse_plan(PLANS["13.0"].replace(old, new), "/usr/bin/g++", VERIFIED["13.0"])
+    with pytest.raises(NotStagedError):
+        plan_of(PLANS["13.0"].replace(old, new))
 
 
-def test_an_unverified_mode_falls_back_for_those_sources_with_one_note(project):
+def test_an_unknown_flag_leaves_its_sources_to_plain_nvcc_with_one_note(project):
     group = "{files: [b.cu, c.cu], flags: {cuda: --source-in-ptx -lineinfo}}"
     manifest = f"pipeline: staged\narches: 80\ntype: objects\nsources: [a.cu, {group}]"
-    done = project.manifest(manifest, "b.cu", "c.cu").write({"a.cu": KERNEL}).configure()
-    assert done.err.count("note: ") == 1
-    assert "not verified with --source-in-ptx" in done.err
-    project.make()
-    assert [path.name for path in (project / "build").rglob("*.stages")] == ["a.cu.o.stages"]
+    project.manifest(manifest, "b.cu", "c.cu").write({"a.cu": KERNEL}).configure()
+    log = project.ninja().out
+    assert (log.count("note: "), log.count("all that a flag does: --source-in-ptx")) == (1, 1)
+    assert {name.partition(" ")[0] for name in outcomes(project) if " " in name} == {"a.cu"}
 
 
-@pytest.mark.parametrize("flag", ["-Xptxas=--options-file=more", "-Xcudafe=--error_output=notes.txt"])
-def test_a_file_that_a_forwarded_flag_names_needs_plain_nvcc(project, flag):
-    project.manifest(f"pipeline: staged\nsources: a.cu\nflags: {{cuda: ['{flag}']}}", "a.cu", "more", "notes.txt")
-    assert "a.cu and any like it use plain nvcc" in project.configure().err
+def test_an_unverified_toolkit_is_left_to_plain_nvcc():
+    with pytest.raises(NotStagedError, match=r"not verified on this toolkit: CUDA 19\.0"):
+        plan_of(PLANS["13.0"].replace("VER_MAJOR__=13", "VER_MAJOR__=19"))
 
 
-def test_an_unverified_toolkit_falls_back(project):
-    banner = '[ "$1" = --version ] && echo "release 19.4, V19.4.1" && exit'
-    nvcc = project.script("nvcc", f'{banner}; exec "{tools.toolkit().nvcc.path}" "$@"')
-    done = project.manifest("pipeline: staged\nsources: a.cu", "a.cu").configure("--nvcc", nvcc)
-    assert "not verified on CUDA 19.4.1" in done.err
-    assert ".stages" not in (project / "build.ninja").read_text()
-
-
-def test_suffixed_arches_share_nothing_and_every_stage_is_in_the_source_s_pool(project):
-    text = "pipeline: staged\nsources: a.cu\narches: [100a, 120a]\npools: {heavy: 1}\npool: heavy"
-    project.manifest(text, "a.cu").configure()
-    edges = [edge for edge in (project / "build.ninja").read_text().split("\nbuild ") if ": stage_" in edge]
-    assert [edge.partition(":")[0].rpartition("/")[2] for edge in edges] == [
-        "host",
-        "100a.device",
-        "120a.device",
-        "a.cu.o",
-    ]
-    assert all("\n  pool = heavy" in edge for edge in edges)
+def test_each_object_is_one_edge_that_shows_nvccs_command(project):
+    project.manifest("pipeline: staged\ntype: objects\nsources: a.cu\narches: major", "a.cu").configure()
+    (command,) = project.ninja("-t", "commands").out.splitlines()
+    (entry,) = project.database()
+    assert shlex.split(command)[4 : 4 + len(entry["arguments"])] == entry["arguments"]

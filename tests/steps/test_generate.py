@@ -67,3 +67,45 @@ def test_data_is_copied_beside_the_artifact(project):
     assert copied == {"libdemo.a", "x.txt", "assets/deep/y.bin", "plugin.so"}
     assert project.write({"in/x.txt": "new"}).make() == {"x.txt"}
     assert (project / "build/lib/x.txt").read_text() == "new"
+
+
+def test_what_a_python_generator_imports_and_reads_is_tracked(project, monkeypatch):
+    script = "import sys, values\nopen(sys.argv[1], 'w').write(values.TEXT + open('more.txt').read())"
+    monkeypatch.setenv("PYTHONPATH", str(project / "far"))
+    project.write({"make.py": script, "far/values.py": "TEXT = 'a'", "more.txt": "1"})
+    project.manifest("type: generated\ncommand: $(python) -B make.py $(out)\noutputs: o").build()
+    for files, text in (
+        ({"far/values.py": "TEXT = 'b'"}, "b1"),
+        ({"more.txt": "2"}, "b2"),
+        ({"values.py": "TEXT = 'c'"}, "c2"),
+    ):
+        assert project.write(files).make() == {"o"}
+        assert (project / "build/gen/demo/o").read_text() == text
+    assert project.write({"unrelated.py": ""}).make() == set()
+
+
+def test_the_environments_own_sitecustomize_still_runs(project, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(project / "site"))
+    project.write({"site/sitecustomize.py": "import sys; sys.mine = 'yes'"})
+    script = "import sys; open(sys.argv[1], 'w').write(sys.mine)"
+    project.write({"make.py": script}).manifest(
+        "type: generated\ncommand: $(python) make.py $(out)\noutputs: o"
+    ).build()
+    assert (project / "build/gen/demo/o").read_text() == "yes"
+
+
+def test_a_python_that_cannot_be_followed_runs_every_time(project):
+    project.write({"make.py": "import sys; open(sys.argv[1], 'w')"})
+    project.manifest("type: generated\ncommand: $(python) -I make.py $(out)\noutputs: o").configure()
+    assert ["GENERATE" in project.ninja().out for _ in range(2)] == [True, True]
+    assert "name a depfile" in project.call("explain").out
+
+
+def test_a_depfile_names_further_inputs(project, each_ninja):
+    script = 'cat "a b.txt" >"$1"; printf "o: a\\\\\\\\ b.txt \\\\\\\\\\n gone.txt\\n" >"$2"'
+    manifest = "type: generated\ncommand: [sh, make.sh, $(out), $(out_dir)/deps.d]\noutputs: o\ndepfile: %s"
+    project.write({"make.sh": script.replace("\\\\\\\\", "\\\\"), "a b.txt": "1"}).manifest(manifest % "deps.d").build()
+    assert project.write({"a b.txt": "2"}).make() == project.write({"gone.txt": ""}).make() == {"o"}
+    assert (project / "build/gen/demo/o").read_text() == "2"
+    assert "did not write build/gen/demo/other.d" in project.manifest(manifest % "other.d").ninja(status=1).out
+    assert "must lie below $(out_dir)" in project.manifest(manifest % "../deps.d").refusal()

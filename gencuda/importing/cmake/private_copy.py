@@ -10,7 +10,8 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 
-from gencuda.disk.files import read, signature, write_if_changed
+from gencuda.actions.traces import signature
+from gencuda.disk.files import read, write_if_changed
 from gencuda.disk.layout import is_within
 from gencuda.importing.folders import folders_above
 from gencuda.manifest.document import is_checkout
@@ -168,7 +169,7 @@ def _destination(link: str, text: str) -> str:
 
 
 def _state(path: str) -> str:
-    return os.readlink(path) if os.path.islink(path) else signature(path, with_change_time=True)
+    return os.readlink(path) if os.path.islink(path) else signature(path)
 
 
 def _is_bulky(path: str) -> bool:

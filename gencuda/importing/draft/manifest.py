@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from gencuda.actions.traces import list_folder
 from gencuda.disk.layout import is_within
-from gencuda.disk.watch import list_folder
 from gencuda.importing.folders import folders_above
 from gencuda.importing.wanted import Wanted
 from gencuda.manifest.document import is_checkout

@@ -5,7 +5,8 @@ import re
 import sys
 from typing import Any
 
-from gencuda.disk.files import digest, read
+from gencuda.actions.traces import digest
+from gencuda.disk.files import read
 from gencuda.errors import Notice, suggest
 from gencuda.packages.cmake.places import could_hold, prefixes, variables_of
 from gencuda.packages.cmake.probe import PROJECT, Outcome, ask_cmake, compiler_settings
@@ -24,8 +25,8 @@ def find(toolchain: Toolchain, query: Query) -> Package | Missing:
     if not (cmake := machine.which("cmake", [os.path.join(os.path.dirname(sys.executable), "cmake")])):
         return Missing("to look for it as a CMake package, install CMake 3.21 or later, as with `pip install cmake`")
     settings, toolkit = compiler_settings(toolchain), toolchain.toolkit
-    tools = [machine.watcher.fingerprint([cmake]), toolchain.compilers.cxx, toolkit and toolkit.nvcc]
-    variables = list(map(machine.getenv, variables_of(name)))
+    tools = [cmake, *toolchain.compilers.cxx.files, *(toolkit.nvcc.files if toolkit else ())]
+    variables = [*map(machine.getenv, variables_of(name)), machine.identify(toolchain.compilers.cxx.path)]
     question = [digest(read(PROJECT)), query, settings, tools, prefixes(toolchain, name), variables]
     if not (answer := machine.answers.recall(question)):
         answer, files = _ask(cmake, toolchain, query)
@@ -36,7 +37,7 @@ def find(toolchain: Toolchain, query: Query) -> Package | Missing:
                 word for key in ("link", "object_files") for word in answer.get(key, ()) if os.path.isabs(word)
             )
             folders = {*map(os.path.dirname, files), *prefixes(toolchain, name)}
-            machine.answers.keep(question, answer, {*files, *places, *libraries}, folders)
+            machine.answers.keep(question, answer, {*files, *places, *libraries, *tools}, folders)
     if answer["state"] != "found":
         return _missing(query, answer)
     if answer.get("without_cuda"):

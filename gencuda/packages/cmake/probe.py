@@ -8,7 +8,8 @@ import shlex
 import shutil
 from typing import Any, NamedTuple
 
-from gencuda.disk.files import digest, read, write_if_changed
+from gencuda.actions.traces import digest
+from gencuda.disk.files import read, write_if_changed
 from gencuda.disk.layout import is_within
 from gencuda.disk.templates import TEMPLATE_FOLDER
 from gencuda.manifest.languages import LANGUAGE_BY_EXTENSION

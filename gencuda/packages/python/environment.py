@@ -47,7 +47,7 @@ def published_folders(watcher: Watcher, group: str) -> dict[str, str]:
     from importlib import metadata
 
     for folder in site_folders():
-        watcher.file(folder, with_folder=False)
+        watcher.file(folder)
     found: dict[str, str] = {}
     for point in metadata.entry_points(group=group):
         top, *below = point.module.split(".")

@@ -56,13 +56,15 @@ def trial_for(scope: Scope, check: Block, arches: ArchRequest | None) -> Trial:
     folders = unique(folder for layer in reversed(layers) for folder in layer.lib_dirs)
     names = [entry.value for layer in layers for entry in layer.libs if isinstance(entry, Text)]
     searched = (*folders, *toolchain.compilers.library_folders) if names else ()
-    tools = [toolchain.compilers.cxx, toolchain.cuda_tool if language == "cuda" else toolchain.compilers.c]
+    hosts = [toolchain.compilers.cxx, toolchain.compilers.for_nvcc if language == "cuda" else toolchain.compilers.c]
+    tools = [*hosts, *([toolchain.cuda_tool] if language == "cuda" else [])]
     return Trial(
         f"check{_EXTENSIONS[language]}",
         source if has_main else source + _MAIN,
         _commands(scope, layers, language, code, links),
         _commands(scope, [*layers, _LIST_WHAT_IS_READ], language, code, links),
-        [tool.fingerprint for tool in tools],
+        [path for tool in tools for path in tool.files],
+        [toolchain.machine.identify(tool.path) for tool in hosts],
         [f"{folder}/lib{name}{ending}" for folder in searched for name in names for ending in (".so", ".a")],
     )
 

@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from gencuda.engine.settings import SEARCH_VARIABLES
 from gencuda.errors import ManifestError, Text, ToolError
 from gencuda.fetch.source import FetchError
 from gencuda.manifest.blocks import Block
 from gencuda.resolve.evaluate.arches import ArchRequest
 from gencuda.resolve.evaluate.scope import REFERENCE, Scope
-from gencuda.toolchain.machine import SEARCH_VARIABLES
 from gencuda.toolchain.spec import Spec
 
 

@@ -23,7 +23,8 @@ class Trial(NamedTuple):
     listing_commands: list[list[str]]
     """The same, with the options that make the tools list what they read and where they look."""
     tools: list[str]
-    """Their fingerprints."""
+    identities: list[str]
+    """What the host compilers say that they run."""
     library_files: list[str]
     """Where the linker would find the libraries."""
 
@@ -60,7 +61,7 @@ def run_trial(machine: Machine, trial: Trial, scratch: str) -> Outcome:
         asked = _ASKED_FOR.findall(Path(header).read_text(errors="replace"))
         names.update(asked, (os.path.join(os.path.dirname(header), name) for name in asked))
     looked_for = {os.path.normpath(os.path.join(root, name)) for root in searched for name in names}
-    return Outcome(complaint, {*read, *looked_for, *trial.library_files}, searched)
+    return Outcome(complaint, {*read, *looked_for, *trial.library_files, *trial.tools}, searched)
 
 
 def _run(machine: Machine, commands: list[list[str]], folder: str) -> tuple[bool, str]:

@@ -22,7 +22,7 @@ def ask_git(machine: Machine, top: str, folder: str, question: str) -> str:
     while not os.path.exists(f"{checkout}/.git"):
         if checkout == "/":
             raise NoAnswer("this is not a git checkout")
-        machine.watcher.file(f"{checkout}/.git", with_folder=is_within(checkout, top))
+        machine.watcher.file(f"{checkout}/.git")
         checkout = os.path.dirname(checkout)
     if not (git := machine.which("git")):
         raise NoAnswer("git is not installed", is_expected=False)
@@ -47,11 +47,9 @@ def _watch(machine: Machine, git: str, folder: str, *, with_tags: bool) -> None:
     branch = run_git(git, folder, "symbolic-ref", "--quiet", "HEAD")[0] or "HEAD"
     names = ("HEAD", "packed-refs", "shallow", "reftable/tables.list", branch, "refs/tags")
     found = _require(git, folder, "rev-parse", *(word for name in names for word in ("--git-path", name)))
-    *fixed, branch_file, tags = (os.path.normpath(os.path.join(folder, path)) for path in found.split("\n"))
+    *fixed, tags = (os.path.normpath(os.path.join(folder, path)) for path in found.split("\n"))
     watcher = machine.watcher
-    for path in fixed:  # Their folder changes with nearly every git command.
-        watcher.file(path, with_folder=False)
-    watcher.file(branch_file, with_folder=branch != "HEAD")
+    watcher.files(fixed)
     for below, _, files in os.walk(tags) if with_tags else ():
         watcher.listing(below)
         for name in files:

@@ -11,7 +11,7 @@ from gencuda.disk.watch import Watcher
 from gencuda.errors import ManifestError, Notice, Report, Text, UsageError, note, shown_path
 from gencuda.fetch.source import read_source
 from gencuda.manifest.blocks import Block
-from gencuda.manifest.document import NAMES, find_manifest, is_checkout, read_document
+from gencuda.manifest.document import NAMES, find_manifest, read_document
 from gencuda.manifest.load import load_manifest
 from gencuda.manifest.review import review
 from gencuda.resolve.evaluate.addresses import Default, expand_address
@@ -144,11 +144,8 @@ class Loader:
         manifest = self._manifest(folder)
         if not manifest:
             raise UsageError(f"there is no {NAMES[0]} in {folder}", hint="run gencuda in the project's folder")
-        in_checkout = False
         for above in _folders_above(folder):
-            # Outside the checkout the folder itself is not watched: one such as /tmp changes all the time.
-            in_checkout = in_checkout or is_checkout(above)
-            if any(self._watcher.file(f"{above}/{name}", with_folder=in_checkout) for name in NAMES):
+            if any(self._watcher.file(f"{above}/{name}") for name in NAMES):
                 root = self._manifest(above)
                 if root and root.find({"subprojects"}) and folder in (tree := self._tree(above, root)).subprojects:
                     return tree

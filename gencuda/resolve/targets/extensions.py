@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from gencuda.device.arch import DeviceCode
 from gencuda.disk.templates import render
+from gencuda.engine.settings import ENTRY_OBJECT
 from gencuda.errors import ManifestError, Text, ToolError
 from gencuda.manifest.versions import numbers
 from gencuda.packages.provider import Missing
@@ -15,7 +16,6 @@ from gencuda.resolve.resolved import Extension, Source, Target
 from gencuda.resolve.settings.layers import defines_by_name
 from gencuda.resolve.settings.merge import Layer, last, merge
 from gencuda.resolve.targets.outlines import Outline
-from gencuda.steps.extensions import ENTRY_OBJECT
 
 _FIRST_ABI3 = (3, 5)
 

@@ -1,11 +1,10 @@
 """Resolves a generated target's command, and what it reads."""
 
 import os
-import shutil
 import sys
 from collections.abc import Mapping
 
-from gencuda.disk.files import digest
+from gencuda.actions.traces import digest
 from gencuda.disk.layout import Layout, is_within
 from gencuda.errors import ManifestError
 from gencuda.manifest.kinds import Makes
@@ -13,7 +12,6 @@ from gencuda.resolve.resolved import Generator, Target
 from gencuda.resolve.settings.merge import last, unique
 from gencuda.resolve.targets.built_paths import scope_with_built_paths
 from gencuda.resolve.targets.outlines import Outline
-from gencuda.toolchain.machine import Machine
 
 
 def resolve_generator(
@@ -41,17 +39,13 @@ def resolve_generator(
         is_ours = argument != sys.executable and is_source
         if is_ours and os.path.isfile(path) and scope.globs.is_file(path):
             inputs.append(path)
-    fingerprint = _fingerprint(command, scope.toolchain.machine)
-    folders = scope.folder, outline.generated_folder
+    folders, python = (scope.folder, outline.generated_folder), (sys.executable, digest(sys.prefix, sys.version)[:8])
     always = scope.boolean(last(block.always for block in outline.blocks))
-    return Generator(tuple(command), *folders, tuple(unique(inputs)), sys.executable, fingerprint, always)
-
-
-def _fingerprint(command: list[str], machine: Machine) -> str:
-    programs = [sys.prefix, sys.version] if sys.executable in command else []
-    if "/" not in command[0] and (found := shutil.which(command[0], path=machine.getenv("PATH"))):
-        programs.append(os.path.realpath(found))
-    return digest(*programs)[:8] if programs else ""
+    named = last(block.depfile for block in outline.blocks)
+    depfile = os.path.normpath(os.path.join(outline.generated_folder, scope.text(named).value)) if named else ""
+    if named and not is_within(depfile, outline.generated_folder):
+        raise ManifestError("a 'depfile' must lie below $(out_dir), as the outputs do", named.position)
+    return Generator(tuple(command), *folders, tuple(unique(inputs)), *python, depfile, always)
 
 
 def _runner_of(outline: Outline, targets: Mapping[str, Target], program: str) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from gencuda.engine.settings import Kind
 from gencuda.errors import Text
 from gencuda.manifest.blocks import Texts
 from gencuda.steps.clang_passes import HOST, PRECOMPILED, header_suffix
@@ -63,9 +64,7 @@ class Clang(NamedTuple):
             f"clang_{form}",
             "PCH" if form == "header" else "CLANG",
             (*start, *_ONE_PASS.get(form, ()), *end),
-            tool.fingerprint,
-            "compile-clang",
-            has_depfile=True,
+            Kind.CLANG,
             as_run=(*start, *end, COLOURS, "--", form, *wanted),
         )
 

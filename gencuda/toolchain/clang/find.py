@@ -4,7 +4,6 @@ import os
 import re
 from typing import NamedTuple
 
-from gencuda.disk.files import digest
 from gencuda.errors import ToolError
 from gencuda.manifest.versions import numbers
 from gencuda.toolchain.compilers import Compilers, Named, Tool, installed_compilers, require_tool
@@ -17,7 +16,7 @@ _HOW_TO_GET = f"install clang {_OLDEST} or later, such as Debian's clang-22 or c
 
 class Installation(NamedTuple):
     tool: Tool
-    """Its fingerprint covers the toolkit and the host compiler too."""
+    """Its files take in the toolkit and the host compiler too."""
     version: str
     arguments: tuple[str, ...]
     """Those that every command starts with."""
@@ -52,5 +51,5 @@ def probe_clang(machine: Machine, named: Named, toolkit: Toolkit, compilers: Com
     arguments = ["--no-default-config", f"--target={target}", f"--cuda-path={toolkit.clang_root}"]
     arguments += [f"--gcc-install-dir={os.path.realpath(os.path.dirname(start_file))}"] if "/" in start_file else []
     arguments += [f"--sysroot={sysroot}"] if sysroot.strip("/") else []
-    fingerprint = digest(machine.watcher.fingerprint([path, host]), toolkit.nvcc.fingerprint)[:16]
-    return Installation(Tool(path, fingerprint), version, (*arguments, "-Wno-unknown-cuda-version"))
+    files = (*machine.watcher.files([path, host]), *toolkit.nvcc.files)
+    return Installation(Tool(path, files), version, (*arguments, "-Wno-unknown-cuda-version"))

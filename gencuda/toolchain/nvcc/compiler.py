@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from gencuda.engine.settings import Kind
 from gencuda.manifest.blocks import Texts
 from gencuda.toolchain.commands import FLAGS, INPUTS, OUTPUT, WRITE_DEPFILE, Argv, Command, Rule, Slot
 from gencuda.toolchain.host import COLOURS, parsing_flags
@@ -58,15 +59,15 @@ class Nvcc(NamedTuple):
         return (*start, FLAGS, *seed, "--objdir-as-tempdir", *arguments, INPUTS, "-o", OUTPUT, *self.environment.append)
 
     def rule(self, settings: Compile, extension: str) -> Rule:
-        form, fingerprint = settings.form, self.toolkit.nvcc.fingerprint
+        form = settings.form
         if extension == ".ptx":
-            return Rule(f"ptx_{form}", "PTXAS", self._command(f"-{form}"), fingerprint)
+            return Rule(f"ptx_{form}", "PTXAS", self._command(f"-{form}"), Kind.NVCC_TOOL)
         name, mode = ("nvcc", "-c") if form == "object" else (f"nvcc_{form}", _MODES.get(form, f"-{form}"))
         # nvcc names its folder with -I, ahead of every system root. Named again, it is searched here instead.
         last_roots = nvcc_includes((), self.toolkit.include_roots, plain=are_plain(self.toolkit.include_roots))
         command = self._command(*last_roots, *WRITE_DEPFILE, mode)
         as_run = (*command, "-Xcompiler", COLOURS) if self.has_colours else command
-        return Rule(name, "NVCC", command, fingerprint, "compile-nvcc", has_depfile=True, as_run=as_run)
+        return Rule(name, "NVCC", command, Kind.NVCC, as_run)
 
     def flags(self, settings: Compile, extension: str, roots: Sequence[str], system_roots: Sequence[str]) -> Argv:
         host = list(GCC.read(settings.flags["host"]))
@@ -155,12 +156,12 @@ class Nvcc(NamedTuple):
         words += (f"-L{spell(folder)}" for folder in self.toolkit.library_folders)
         words += nvcc_forward("-Xptxas", (flag.value for flag in link.ptxas_flags))
         words += (flag.value for flag in link.flags)
-        return Rule(name, "DLINK", command, self.toolkit.nvcc.fingerprint), tuple(words)
+        return Rule(name, "DLINK", command, Kind.NVCC_TOOL), tuple(words)
 
     def pack(self, cubins: Mapping[str, str]) -> tuple[Rule, Argv]:
         command = (f"{self.toolkit.programs}/fatbinary", "-64", Slot("out", prefix="--create="), FLAGS)
         images = tuple(f"--image3=kind=elf,sm={arch},file={path}" for arch, path in cubins.items())
-        return Rule("fatbin", "FATBIN", command, self.toolkit.nvcc.fingerprint), images
+        return Rule("fatbin", "FATBIN", command), images
 
     def support_links(self) -> Mapping[str, str]:
         return dict(self.lto_links)

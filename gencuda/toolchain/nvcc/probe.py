@@ -66,7 +66,7 @@ def probe_toolkit(machine: Machine, nvcc: str, compilers: Compilers, *, is_cross
     libraries = tuple(folder for folder in libraries if not holds_stubs(folder))
     native = tuple(folder for folder in libraries if not is_cross or _holds_this_machines_runtime(folder))
     return Toolkit(
-        nvcc=Tool(nvcc, machine.watcher.fingerprint(parts)),
+        nvcc=Tool(nvcc, machine.watcher.files(parts)),
         version=version,
         root=root,
         nvcc_folder=here,

@@ -9,8 +9,8 @@ import shlex
 from collections.abc import Iterable, Sequence
 
 from gencuda.device.arch import Arch, DeviceCode
+from gencuda.staged.verified import AMPERE, BLACKWELL
 from gencuda.toolchain.host import include_arguments
-from gencuda.toolchain.nvcc.families import AMPERE, BLACKWELL
 
 _PLAIN_PATH = re.compile(r"[\w./+@ -]*")
 

@@ -21,7 +21,10 @@ def environment(monkeypatch):
 def lines(project, **flags):
     """Each command's flags, by its source, or else by its output."""
     edges = project.edges(**flags)
-    return {edge.inputs[0] if edge.rule.has_depfile else name: " ".join(edge.flags) for name, edge in edges.items()}
+    return {
+        edge.inputs[0] if edge.rule.kind.value.startswith("compile") else name: " ".join(edge.flags)
+        for name, edge in edges.items()
+    }
 
 
 def test_each_variable_goes_to_its_tools_and_is_shown(project, environment):

@@ -94,7 +94,7 @@ def test_a_generator_that_always_runs_rebuilds_its_users_only_on_a_change(projec
     ).configure()
     project.ninja()
     again = project.ninja().out
-    assert ("GENERATE" in again, "CC " in again, "CONFIGURE" in again) == (True, False, False)
+    assert ("GENERATE" in again, "CC " in again, again.count("CHECK") > 1) == (True, False, False)
     assert "it runs on every build" in project.call("explain").out
     project.write({"elsewhere/n": "#define N 2\n"}).ninja()
     project.run("build/bin/demo", status=2)

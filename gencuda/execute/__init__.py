@@ -1,0 +1,1 @@
+"""Runs actions and plans within the slots and the memory that there are."""

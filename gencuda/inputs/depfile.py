@@ -1,0 +1,31 @@
+"""Reads the depfiles that tools write, and writes ones that Ninja can read."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from gencuda.disk.files import read
+
+_UNREADABLE = re.compile(r"""['"&;*?<>|^`\t\\\n]|:$""")
+"""No escape gets these characters past Ninja 1.11's depfile reader."""
+
+
+def read_nvcc_depfile(path: str) -> list[str]:
+    lines = os.fsdecode(read(path)).partition(" : ")[2].split("\n")
+    return list(filter(None, (line.removesuffix(" \\").strip().replace("\\ ", " ") for line in lines)))
+
+
+def read_gcc_depfile(path: str) -> list[str]:
+    """Returns the prerequisites of all its rules."""
+    lines = re.sub(r"\\\r?\n", " ", os.fsdecode(read(path))).replace("\\ ", "\0").splitlines()
+    names = (name for line in lines for name in re.split(r":(?:\s|$)", line + ":", maxsplit=1)[1][:-1].split(" "))
+    plain = (name.replace("\0", " ").replace("\\#", "#").replace("$$", "$") for name in names if name)
+    return list(dict.fromkeys(plain))
+
+
+def write_depfile(path: str, files: Iterable[str]) -> None:
+    """Leaves out what Ninja could not read. The check before each build covers every file in any case."""
+    names = "\n".join(name for name in files if not _UNREADABLE.search(name))
+    escaped = names.replace("$", "$$").replace("#", "\\#").replace(" ", "\\ ").replace("\n", " \\\n  ")
+    with open(path, "wb") as file:
+        file.write(os.fsencode(f"output: {escaped}\n"))

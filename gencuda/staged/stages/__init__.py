@@ -1,1 +1,0 @@
-"""The part that runs during a build. Like `steps/`, it imports little."""

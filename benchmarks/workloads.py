@@ -192,6 +192,9 @@ BUILD_WORKLOADS = {
     ),
     "heavy": Workload(FIELD_HEADER, HEAVY, 1, (90,), (KERNEL_EDIT,)),
     "field": Workload(FIELD_HEADER, field_source(10, 4, 2), 2, edits=(KERNEL_EDIT,)),
+    "light": Workload(FIELD_HEADER, LIGHT, 4, edits=(("Host code edited in one source", *HOST_EDIT[1:]),)),
+    # Its sources are quick to compile, which makes no difference to a cache hit.
+    "hits": Workload(FIELD_HEADER, LIGHT, 20, (80, 86, 89, 90), HEADER_EDITS[:1]),
     "thrust": Workload(THRUST_HEADER, THRUST_SOURCE, 2, (80, 90), HEADER_EDITS),
     # The staged pipeline's worst case: nothing to share, and next to no work in each edge.
     "tiny": Workload("", TINY_SOURCE, 4),

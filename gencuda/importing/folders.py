@@ -4,7 +4,7 @@ import os
 
 
 def folders_above(path: str) -> list[str]:
-    """The path itself comes first, and the root last."""
+    """Returns the path itself, then each folder above it up to the root."""
     folders = [path]
     while (parent := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(parent)

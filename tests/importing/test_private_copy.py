@@ -1,5 +1,6 @@
 """Whatever a project's CMake code does, import leaves the user's files as they were."""
 
+import ctypes
 import os
 import tarfile
 
@@ -84,6 +85,22 @@ def test_no_way_of_writing_reaches_the_originals(project, imported, monkeypatch)
     text = imported("p", f"-DGIVEN={top}", f"-DBY_LINK:PATH={project / 'alias'}", status=1)
     assert "READ" in text
     assert "the removal of gone.h" in text
+
+
+@pytest.mark.skipif(ctypes.CDLL(None).syscall(444, None, ctypes.c_size_t(0), 1) < 3, reason="needs Landlock 3")
+def test_a_path_that_a_script_works_out_cannot_be_written(project, imported, monkeypatch, tmp_path):
+    script = f"cd {project / 'p'}; rm a; echo lost >b; mv c d; touch e; mktemp && echo >{tmp_path}/cache/kept"
+    lists = START + "execute_process(COMMAND sh ${S}/clean.sh)" + END
+    project.write({"p/CMakeLists.txt": lists, "p/main.cpp": MAIN, "p/clean.sh": script})
+    project.write(dict.fromkeys(("p/a", "p/b", "p/c"), "mine"))
+    (tmp_path / "cache").mkdir(exist_ok=True)
+    imported("p")
+    assert (tmp_path / "cache/kept").exists()
+
+    (project / "p/gencuda.yaml").unlink()
+    monkeypatch.setenv("HOME", str(project.root))
+    project.write({"p/CMakeLists.txt": START + "file(WRITE $ENV{HOME}/p/a lost)" + END})
+    assert "Permission denied" in imported("p", status=2)
 
 
 def test_what_cmake_names_outside_the_copy_is_added(project, imported, monkeypatch):

@@ -8,11 +8,13 @@ import glob
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+import subprocess
+from collections.abc import Iterable, Iterator, Mapping
 
 from gencuda.actions.traces import signature
 from gencuda.disk.files import read, write_if_changed
 from gencuda.disk.layout import is_within
+from gencuda.importing.cmake.read_only import forbid_writing
 from gencuda.importing.folders import folders_above
 from gencuda.manifest.document import is_checkout
 
@@ -28,21 +30,35 @@ class PrivateCopy:
     """Holds the project, its checkout and what their links lead to. Bulky parts are left out until CMake names them."""
 
     def __init__(self, root: str, source: str, named: Iterable[str]) -> None:
-        """`named` holds what `lacks` gave for the earlier copies."""
+        """`named` holds the further paths to copy, which CMake looked for in an earlier copy."""
         self.root, self._source, self._named = root, source, set(named)
         self._signatures: dict[str, str] = {}
-        """By original path, the state of each copy when it was made."""
+        """Maps each original path to the state of its copy before CMake ran."""
         self._left_out: set[str] = set()
         # Ninja and the shell may each put an escape before a space or the like.
         self._root_pattern = re.compile(re.sub(r"[^\w/]", lambda found: rf"[\\$]?{re.escape(found[0])}", root))
         # Some people keep their whole home in git, which does not make it part of the project.
         enclosing = (folder for folder in folders_above(source) if not is_within(os.path.expanduser("~"), folder))
         checkout = next(filter(is_checkout, enclosing), source)
-        tops = "|".join(map(re.escape, (checkout, *self._named)))
+        self._originals = (checkout, *self._named)
+        tops = "|".join(map(re.escape, self._originals))
         self._top_pattern = re.compile(rf"""((?:^|[\s"'=;:,(])(?:-[A-Za-z]+)?)((?:{tops})(?![\w.+-])[^\s"';:,)]*)""")
         for top in (source, *self._named, f"{checkout}/.git"):
             self._copy(top, is_asked_for=True)
         self._copy_unless_bulky(checkout)
+
+    def run(self, command: list[str], folder: str, variables: Mapping[str, str]) -> subprocess.CompletedProcess[bytes]:
+        """Runs CMake or CTest. A script can still work out an original's path, so the originals are read-only to it."""
+        scratch = os.path.dirname(self.root)
+        return subprocess.run(
+            command,
+            cwd=folder,
+            env={**variables, "PWD": folder, "TMPDIR": scratch},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=False,
+            preexec_fn=lambda: forbid_writing(self._originals, scratch),
+        )
 
     def to_copy(self, text: str) -> str:
         """Redirects the paths in an argument or a file. The tools of a Python or conda environment stay in place."""
@@ -61,7 +77,7 @@ class PrivateCopy:
         return self._root_pattern.sub("", text)
 
     def lacks(self, paths: Iterable[str]) -> set[str]:
-        """Returns the originals that must be copied too, for these paths in the copy to mean what they should."""
+        """Takes paths that CMake used, and returns the originals that it would have found there but for the copy."""
         lacking = set()
         for path in (real for real in map(os.path.realpath, paths) if is_within(real, self.root)):
             original = path.removeprefix(self.root) or "/"
@@ -163,7 +179,7 @@ def _is_git_folder(folder: str) -> bool:
 
 
 def _destination(link: str, text: str) -> str:
-    """Follows one link, and leaves its destination as it is if that is another."""
+    """Returns where a link with that text points, without following a further link found there."""
     folder, name = os.path.split(os.path.join(os.path.dirname(link), text).rstrip("/") or "/")
     return os.path.normpath(os.path.join(os.path.realpath(folder), name))
 

@@ -4,7 +4,6 @@ import glob
 import json
 import os
 import re
-import subprocess
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -164,7 +163,7 @@ class CMakeProject:
         return targets
 
     def _tests(self) -> list[Any] | None:
-        """As CTest lists them; None if it cannot. It shows a command only if the program exists."""
+        """Returns CTest's list of tests, or None if it fails. It shows a command only if the program exists."""
         programs = (path for path, owner in self.owner_of.items() if owner.type == "EXECUTABLE")
         places = (path if is_within(path, self.build) else self._copy.root + path for path in programs)
         stand_ins = [path for path in places if not os.path.lexists(path) and not path.endswith(".o")]
@@ -173,7 +172,7 @@ class CMakeProject:
                 write_if_changed(path, "#!/bin/sh\n")
                 os.chmod(path, 0o755)
             ctest = [self.cache["CMAKE_CTEST_COMMAND"], "--show-only=json-v1"]
-            listed = subprocess.run(ctest, cwd=self.build, capture_output=True, check=False)
+            listed = self._copy.run(ctest, self.build, os.environ)
         finally:
             for path in stand_ins:
                 remove(path)

@@ -21,7 +21,7 @@ TRACE = "CMakeFiles/gencuda-trace.json"
 _OLDEST = (3, 24)
 _INCLUDES = "CMAKE_PROJECT_TOP_LEVEL_INCLUDES"
 _TOOL_VARIABLES = ("CC", "CXX", "CUDACXX", "CUDAHOSTCXX")
-"""They keep naming the original, since a compiler needs the files around it."""
+"""These are not redirected into the copy, since a compiler needs the files around it."""
 
 
 def find_cmake() -> str:
@@ -35,7 +35,7 @@ def find_cmake() -> str:
 
 
 def variables_in(arguments: Sequence[str]) -> dict[str, str]:
-    """Those that CMake's arguments set."""
+    """Returns the variables that CMake's arguments set."""
     joined = (
         before + word if before == "-D" else word for before, word in zip(["", *arguments], arguments, strict=False)
     )
@@ -91,7 +91,7 @@ def _run(
     write_if_changed(f"{build}/{TRACE}", "")
     # gencuda reads the flags in the environment itself, whenever it configures.
     environment = {name: copy.to_copy(value) for name, value in os.environ.items() if name not in FLAG_VARIABLES}
-    environment |= {name: os.environ[name] for name in _TOOL_VARIABLES if name in os.environ} | {"PWD": folder}
+    environment |= {name: os.environ[name] for name in _TOOL_VARIABLES if name in os.environ}
     environment.setdefault("CMAKE_BUILD_TYPE", "Release")
     if toolkit:
         environment.setdefault("CUDACXX", toolkit.nvcc.path)
@@ -101,6 +101,4 @@ def _run(
     command = [cmake, f"-DCMAKE_MAKE_PROGRAM={find_ninja()}", "-DCMAKE_CXX_SCAN_FOR_MODULES=OFF", *arguments]
     command += ["-B", build, "-GNinja", f"-D{_INCLUDES}={';'.join(includes)}"]
     command += ["--trace-expand", "--trace-format=json-v1", f"--trace-redirect={build}/{TRACE}"]
-    return subprocess.run(
-        command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False
-    )
+    return copy.run(command, folder, environment)

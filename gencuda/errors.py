@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 _EXCERPT_WIDTH = 160
+LOGIN = r"(?:[^/\s]*|[\w.%-]+:(?![\d$])[^@\s]*)(?=@)"
+"""Matches what stands between `://` and `@` in a URL, also where a pasted password holds a slash."""
 
 
 class Document:
@@ -126,7 +128,7 @@ def without_credentials(text: str) -> str:
     def cover(found: re.Match[str]) -> str:
         return f"{found[1]}{'*' * len(found[2] or '')}{found[3]}{'*' * len(found[4])}"
 
-    return re.sub(r"(?i)(https?://)([^/\s]*(?=@))?([^\s'\"?]*\??)([^\s'\"]*)", cover, text)
+    return re.sub(rf"(?i)(https?://)({LOGIN})?([^\s'\"?]*\??)([^\s'\"]*)", cover, text)
 
 
 def shown_path(path: str) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from gencuda.actions.traces import digest
-from gencuda.errors import ManifestError, Position, Text, ToolError, without_credentials
+from gencuda.errors import LOGIN, ManifestError, Position, Text, ToolError, without_credentials
 from gencuda.manifest import values
 from gencuda.manifest.blocks import FetchRequest
 from gencuda.toolchain.hidden import bare_address
@@ -87,8 +87,8 @@ class Source(NamedTuple):
 
 
 def _showable(written: str) -> str:
-    """Leaves out a query, and a login unless its password is a variable's name."""
-    return re.sub(r"(?i)^(https?://)(?![^/]*\$\([\w.-]+\)@)[^/]*@", r"\1", written).partition("?")[0]
+    """Returns the address without its query, and without any login whose password is written out."""
+    return re.sub(rf"(?i)(https?://)(?![^/]*\$\([\w.-]+\)@){LOGIN}@", r"\1", written).partition("?")[0]
 
 
 def read_source(

@@ -12,7 +12,7 @@ _STAND_IN = re.compile(r"<hidden( [0-9a-f]{12})?>")
 
 def bare_address(address: str) -> str:
     """Returns what says where a source is, without a web address's credentials and query or a final `.git`."""
-    place = re.sub(r"(?i)^(https?://)[^/]*@", r"\1", address).partition("?")[0]
+    place = re.sub(r"(?i)(https?://)[^/]*@", r"\1", address).partition("?")[0]
     return place.rstrip("/").removesuffix(".git")
 
 

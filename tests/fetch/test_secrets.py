@@ -82,7 +82,10 @@ def test_a_password_in_the_manifest_is_not_repeated(project, dep, server):
     server.login = f"ci:{SECRET}"
     serve_repository(server, dep, "/dep")
     said += "".join(project.configure()[1:])
+    project.manifest(HEADER_USER.replace("../dep", f"'$(env.UNSET:-http://ci:{SECRET}@{server.host})/dep'"))
+    said += "".join(project.configure()[1:])
     said += use_download(project, f"http://{server.host}/dep.h?token={SECRET}").refusal()
+    said += use_download(project, f"http://ci:{SECRET}/more@{server.host}/dep.h").refusal()
     assert (SECRET in said, leaks(project)) == (False, [])
 
 

@@ -69,9 +69,13 @@ def sdist_files(distribution: Distribution, request: Request) -> dict[str, str]:
     if outside := [path for path in inputs if not shipping.is_inside(path, path)]:
         message = f"the build reads files through a link that leaves the project: {listed(outside)}"
         raise ManifestError(message, hint=HOW_TO_SHIP)
+    if ignored := [path for path in inputs if not shipping.allows(path, root)]:
+        message = f"the sdist holds files that git ignores, since the build may read them: {listed(ignored)}"
+        report(Notice("warning", message, hint="name each in `include` or `exclude` under [tool.gencuda]"))
     paths |= inputs
     packaged = package_files(distribution, modules, shipping).values()
-    paths.update(path for path in packaged if path.endswith(_PYTHON_CODE))
+    # Tracked files count here too, since a package may hold them through a link to their folder.
+    paths.update(path for path in packaged if path.endswith(_PYTHON_CODE) or os.path.realpath(path) in shipping.tracked)
     if untracked := allowed - paths:
         message = f"the sdist leaves out files that git does not track: {listed(untracked)}"
         report(Notice("warning", message, hint="`git add` those that belong to the project, and ignore the rest"))

@@ -35,7 +35,9 @@ def test_an_sdist_holds_what_is_tracked_or_read_and_gives_the_whole_wheel(projec
     for link in ("linked", "my_op/linked", "assets/linked"):
         (project / link).symlink_to(tmp_path / "private")
     (project / "my_op/alias.py").symlink_to("a.key")
-    assert "git does not track: deploy_key, include/unused.h\n" in hook(project, "build_sdist").err
+    said = hook(project, "build_sdist").err
+    assert "git does not track: deploy_key, include/unused.h\n" in said
+    assert "git ignores, since the build may read them: include/made.h\n" in said
     assert sdist_names(project) == {*TRACKED, *needed}
 
     direct = set(zipfile.ZipFile(built(project)).namelist())
@@ -67,6 +69,13 @@ def test_submodules_and_included_files_are_shipped(project, tmp_path):
     checkout.git("-c", "protocol.file.allow=always", "submodule", "add", tmp_path / "third", "third")
     project.write(IGNORED | {"third/x.pem": "", "third/notes": ""})
     assert sdist_names(project) == {*TRACKED, "third/lib.h", "c.key"}
+
+
+def test_a_folder_that_is_linked_into_a_package_reaches_the_sdist(project):
+    (project.write(TRACKED) / "my_op/include").symlink_to("../include")
+    (checkout := Repository(project.root)).commit(TRACKED)
+    checkout.git("add", "my_op/include")
+    assert sdist_names(project) == {*TRACKED, "my_op/include/a.h"}
 
 
 def test_a_project_that_cannot_be_configured_here_still_gives_an_sdist(project):

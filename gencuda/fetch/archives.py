@@ -13,8 +13,8 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, NamedTuple
 
-from gencuda.disk.layout import is_within
 from gencuda.fetch.source import FetchError, Source
+from gencuda.fetch.store import links_out_of
 
 _ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".gz", ".bz2", ".xz", ".zst", ".7z", ".rar")
 _MAC_METADATA = re.compile(r"(^|/)(__MACOSX(/|$)|\._[^/]*$|\.DS_Store$)")
@@ -49,7 +49,8 @@ def unpack(source: Source, path: str, folder: str) -> str:
         raise FetchError(f"cannot unpack '{source.name}': {error}", source.position) from None
     entries = list(os.scandir(folder))
     top = entries[0].path if len(entries) == 1 and entries[0].is_dir(follow_symlinks=False) else folder
-    _check_links(source, top, folder)
+    if links := links_out_of(top):
+        raise _escape(source, os.path.relpath(links[0], folder))
     return top
 
 
@@ -96,15 +97,6 @@ def _write(source: Source, members: Iterable[_Member], folder: str) -> None:
         if os.path.lexists(path):  # Other members lie behind it.
             raise _escape(source, os.path.relpath(path, folder))
         os.symlink(destination, path)
-
-
-def _check_links(source: Source, top: str, folder: str) -> None:
-    """`top` is about to be moved and renamed, so a link may not even pass through the folder above it."""
-    for below, folders, files in os.walk(top):
-        for path in filter(os.path.islink, (f"{below}/{name}" for name in (*folders, *files))):
-            from_top = os.path.normpath(os.path.join(os.path.relpath(below, top), os.readlink(path)))
-            if from_top.split("/")[0] in ("", "..") or not is_within(os.path.realpath(path), top):
-                raise _escape(source, os.path.relpath(path, folder))
 
 
 def _escape(source: Source, member: str) -> FetchError:

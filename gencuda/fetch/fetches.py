@@ -12,7 +12,7 @@ from gencuda.errors import ManifestError, Notice, Report, Text, UsageError, note
 from gencuda.fetch import lfs
 from gencuda.fetch.lock import Pin, lock_text, read_lock
 from gencuda.fetch.source import COMMIT, FetchError, Source
-from gencuda.fetch.store import is_intact, paths_in, recall, remember, store, stored_folder
+from gencuda.fetch.store import is_intact, links_out_of, paths_in, recall, remember, store, stored_folder
 from gencuda.manifest.request import Request
 from gencuda.toolchain.compilers import require_tool
 from gencuda.toolchain.hidden import bare_address
@@ -39,7 +39,7 @@ class Errand(NamedTuple):
 
     names: Collection[str] = ()
     updates: bool = False
-    """Of those names, or else of all."""
+    """Whether to move the pins of the named sources, or of all if none is named."""
 
 
 class Fetches:
@@ -95,7 +95,7 @@ class Fetches:
         return next((fetched for fetched in self.used.values() if is_within(path, fetched.folder)), None)
 
     def finish(self) -> str:
-        """Once every manifest is known. Returns the lock file's new text, or nothing if it stays as it is."""
+        """Returns the lock file's new text, or nothing if it stays as it is. Call it after reading every manifest."""
         for name in self._request.override:
             if name not in self.declared:
                 raise UsageError(f"--override names an unknown source '{name}'", hint=suggest(name, self.declared))
@@ -186,6 +186,10 @@ class Fetches:
 
             repository = Repository(self._git(source), source, work)
             repository.write_files(commit := repository.fetch(revision or source.rev), files)
+            for link in links_out_of(files):  # An install or a wheel would copy this machine's file through it.
+                message = f"'{source.name}' has a link out of its folder, which is left out: {link[len(files) + 1 :]}"
+                self._report(Notice("warning", message))
+                os.remove(link)
         for pointer in lfs.pointers_in(files) if source.sha256 or not source.has_lfs else ():
             if source.has_lfs:
                 problem = f"{os.path.relpath(pointer, files)} is only a pointer to a file in Git LFS"

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from gencuda.actions.traces import digest, signature
 from gencuda.cache.settings import default_folder
 from gencuda.disk.files import read, write_if_changed
+from gencuda.disk.layout import is_within
 from gencuda.disk.locks import locked
 from gencuda.errors import Notice, Report
 
@@ -31,6 +32,17 @@ def paths_in(top: str) -> Iterator[str]:
     for folder, folders, files in os.walk(top):
         folders[:] = sorted(name for name in folders if name != "__pycache__")
         yield from (f"{folder}/{name}" for name in (*folders, *sorted(files)))
+
+
+def links_out_of(top: str) -> list[str]:
+    """Returns the links that leave the folder. It is about to be renamed, so one that comes back in counts too."""
+
+    def leaves(link: str) -> bool:
+        from_top = os.path.normpath(os.path.join(os.path.relpath(os.path.dirname(link), top), os.readlink(link)))
+        return from_top.split("/")[0] in ("", "..") or not is_within(os.path.realpath(link), top)
+
+    paths = (f"{folder}/{name}" for folder, folders, files in os.walk(top) for name in (*folders, *files))
+    return [path for path in paths if os.path.islink(path) and leaves(path)]
 
 
 def is_intact(identity: str) -> bool:

@@ -44,6 +44,16 @@ def test_submodules_come_at_their_recorded_commits(project, dep):
     assert "in its submodule tests: " in with_keys(project, "submodules: [tests]").refusal()
 
 
+def test_a_link_out_of_a_repository_is_left_out(project, dep):
+    project.write({"private.h": "private"})
+    for name, destination in {"out.h": project / "private.h", "through.h": "out.h", "alias.h": "real.h"}.items():
+        (dep / name).symlink_to(destination)
+        dep.git("add", name)
+    dep.commit(header(1) | {"real.h": "public"})
+    assert "which is left out: out.h" in project.configure().err
+    assert files(project) == header(1) | {"real.h": "public", "alias.h": "public"}
+
+
 def test_a_file_in_git_lfs_is_fetched(project, dep):
     tools.need("git-lfs")
     dep.git("lfs", "install", "--local")

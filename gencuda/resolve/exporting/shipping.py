@@ -155,7 +155,7 @@ def _named_path(scope: Scope, entry: Text, file: str) -> str:
 
 
 def needs_screening(scope: Scope, path: str) -> bool:
-    """A fetched source holds only what its makers published, whatever its ignore files say."""
+    """Says whether the path may be private. A fetched source holds only what its makers published."""
     fetched = scope.fetches.holding(path)
     return not fetched or fetched.is_override
 

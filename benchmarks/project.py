@@ -130,12 +130,17 @@ def main():
             for results in zip(*(cases(tool(folder, arguments), arguments) for tool, folder in tools), strict=True):
                 for (tool, _), (case, sample) in zip(tools, results, strict=True):
                     times[case][tool].append(sample)
-                    print(f"round {number + 1}, {case}, {tool.__name__}: {sample[0]:.1f} s ({sample[1]:.1f})", flush=True)
+                    print(
+                        f"round {number + 1}, {case}, {tool.__name__}: {sample[0]:.1f} s ({sample[1]:.1f})", flush=True
+                    )
     print(f"\n| Case | Against {peer.__name__} | gencuda | {peer.__name__} |\n|---|---|---|---|")
     for case, samples in times.items():
         pairs = list(zip(samples[Staged], samples[peer], strict=True))
         ratios = [statistics.median(theirs[at] / ours[at] for ours, theirs in pairs) for at in (0, 1)]
-        cells = ("{:.3g} s ({:.3g})".format(*map(statistics.median, zip(*samples[tool], strict=True))) for tool in (Staged, peer))
+        cells = (
+            "{:.3g} s ({:.3g})".format(*map(statistics.median, zip(*samples[tool], strict=True)))
+            for tool in (Staged, peer)
+        )
         print(f"| {case} | {ratios[0]:.2f}x (**{ratios[1]:.2f}x**) | {' | '.join(cells)} |")
 
 

@@ -53,8 +53,8 @@ def sdist_files(distribution: Distribution, request: Request) -> dict[str, str]:
     named += (file for part in (metadata.readme, metadata.license) if (file := getattr(part, "file", None)))
     paths = {os.path.normpath(os.path.join(root, name)) for name in named} | set(_included(distribution, shipping))
 
-    visible = (path for path in shipping.tracked if is_within(path, root) and "/." not in path[len(root) :])
-    candidates = {*_candidates(distribution, root), *_without(distribution, distribution.exclude, visible)}
+    tracked = (path for path in shipping.tracked if is_within(path, root))
+    candidates = {*_candidates(distribution, root), *_without(distribution, distribution.exclude, tracked)}
     allowed = {path for path in candidates if os.path.isfile(path) and shipping.allows(path, root)}
     paths.update(path for path in allowed if not shipping.git_answers or os.path.realpath(path) in shipping.tracked)
     try:

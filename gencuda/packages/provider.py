@@ -22,6 +22,7 @@ class Query(NamedTuple):
     half_operators: bool = False
     prefers_python: bool = False
     """The project builds for Python, so a package of its environment comes before the system's namesake."""
+    is_debug: bool = False
 
 
 class PackageSource(NamedTuple):

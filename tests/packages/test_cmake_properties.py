@@ -110,3 +110,12 @@ def test_an_object_library_is_linked_and_a_source_is_not_linked_twice(project, p
     project.manifest(f"packages: {{name: P, targets: 'P::objects'}}\n{targets}").configure("--cuda", "off")
     project.make()
     assert {"from_object", "from_source"} <= set(tools.output("nm", project / "build/bin/app").split())
+
+
+def test_a_setting_follows_the_profile_and_one_that_asks_for_the_users_type_is_refused(project, package):
+    setting = "set_property(TARGET P::P PROPERTY INTERFACE_COMPILE_DEFINITIONS %s)"
+    package(setting % "MODE=$<IF:$<CONFIG:Debug>,1,2>").manifest("packages: P\nsources: a.c", "a.c")
+    assert "-DMODE=1" in project.flags("a.c", cuda="off", profile="debug")
+    assert "-DMODE=2" in project.flags("a.c", cuda="off")
+    package(setting % "KIND=$<TARGET_PROPERTY:TYPE>")
+    assert "depends on the type of the target" in project.refusal("--cuda", "off")

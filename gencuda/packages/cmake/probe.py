@@ -71,6 +71,7 @@ def ask_cmake(cmake: str, toolchain: Toolchain, query: Query, *, with_cuda: bool
         | {
             "CMAKE_MAKE_PROGRAM": find_ninja(),
             "CMAKE_PREFIX_PATH": ";".join(prefixes(toolchain, query.name)),
+            "CMAKE_BUILD_TYPE": "Debug" if query.is_debug else "Release",
             "GENCUDA_NAME": query.name,
             "GENCUDA_COMPONENTS": ";".join(query.components),
             "GENCUDA_TARGETS": ";".join(query.targets),

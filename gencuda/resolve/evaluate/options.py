@@ -41,7 +41,9 @@ class Options:
         found = _WITH_FALLBACK.fullmatch(option.default.value)
         typical = Text((found[1] or "0") if found else default.value, default.position)
         is_word = typical.value.lower() in values.BOOLEANS and typical.value not in _DIGITS
-        option = option._replace(default=typical, is_boolean=is_word and not option.choices)
+        if all(choice.value.lower() in values.BOOLEANS for choice in option.choices) and is_word:
+            option = option._replace(choices=(), is_boolean=True)
+        option = option._replace(default=typical)
         value = normalised(option, default, name.value)
         if name.value in self._given:
             try:

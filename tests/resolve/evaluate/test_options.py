@@ -30,7 +30,7 @@ def test_every_source_of_a_value(project, monkeypatch, word, digit):
     for default in (word, f"'{word}'", f"{{default: {word}}}", *from_variable):
         assert_means(project.write(FILES).manifest(f"options: {{lean: {default}}}{USES}"), digit)
     monkeypatch.delenv("LEAN")
-    for default in ("false", "ON", "0", "$(env.LEAN:-yes)", "$(env.LEAN:-)"):
+    for default in ("false", "ON", "{default: true, choices: [true, false]}", "0", "$(env.LEAN:-yes)", "$(env.LEAN:-)"):
         options = read_settings({"D": f"lean={word}"}).request.options
         assert_means(project.manifest(f"options: {{lean: {default}}}{USES}"), digit, options=options)
 

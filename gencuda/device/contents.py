@@ -1,6 +1,5 @@
 """Finds the device code in any built file: object, archive, library, executable, fatbin, cubin or PTX."""
 
-import mmap
 import re
 import struct
 from collections.abc import Iterator
@@ -40,8 +39,7 @@ class Contents(NamedTuple):
 
 def read_file(path: str, *, with_embedded: bool = False) -> Contents:
     """`with_embedded` searches all of a file that registers no device code, for fatbins that it holds as data."""
-    with open(path, "rb") as file:
-        data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.read(1) else b"")
+    data = elf.mapped(path)
     if data[:4] == _ZIP_MAGIC:
         return _wheel_contents(path)
     return _file_contents(data, shown_path(path), with_embedded)
@@ -75,7 +73,7 @@ def _file_contents(data: memoryview, name: str, with_embedded: bool) -> Contents
 def read_contents(data: memoryview, name: str) -> Contents:
     try:
         if data[:8] == elf.ARCHIVE_MAGIC:
-            members = [(member, body) for member, body in elf.archive_members(data) if body[:4] == elf.ELF_MAGIC]
+            members = elf.objects_in(data)
             return Contents("archive", tuple(unit for member, body in members for unit in _host_units(body, member)))
         if data[:4] == elf.ELF_MAGIC:
             return _elf_contents(data, name)

@@ -117,7 +117,3 @@ class Coverage:
 
     def _has_tuned_parts(self, gpu: int) -> bool:
         return any(part.verdict(gpu) != NO and not self._is_common(part) for part in self._parts)
-
-
-def verdict(units: Sequence[Unit], gpu: int) -> str:
-    return Coverage(units).verdict(gpu)

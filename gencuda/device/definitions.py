@@ -1,16 +1,13 @@
 """Reads what an image of device code defines."""
 
 import re
-import struct
 from typing import NamedTuple
 
 from gencuda.device import elf
 from gencuda.device.compression import unpacked
 from gencuda.device.fatbin import Image
 
-_SYMBOL = struct.Struct("<IBBH16x")
-_ENTRY_POINT = 0x10
-_LOCAL = 0
+_IN_EVERY_CUBIN = (b".nv.", b"__nv_reserved")
 
 
 class Definitions(NamedTuple):
@@ -20,7 +17,7 @@ class Definitions(NamedTuple):
 
 
 def definitions(image: Image) -> Definitions | None:
-    """None where that cannot be told, as of LTO code."""
+    """Returns None if the image cannot be read, as is the case for LTO code."""
     if image.kind == "lto":
         return None
     data: memoryview | None = image.data
@@ -45,13 +42,8 @@ def _of_cubin(cubin: memoryview) -> Definitions | None:
     sections = elf.sections(cubin)
     if not {".symtab", ".strtab"} <= sections.keys():
         return None
-    table, names = elf.contents(cubin, sections[".symtab"]), bytes(elf.contents(cubin, sections[".strtab"]))
-    symbols = _SYMBOL.iter_unpack(table[: len(table) - len(table) % _SYMBOL.size])
-    kernels, has_exports = set(), False
-    for offset, info, other, section in symbols:
-        name = elf.string_at(names, offset) if section and (other & _ENTRY_POINT or info >> 4 != _LOCAL) else b""
-        if name and not name.startswith((b".nv.", b"__nv_reserved")):  # ptxas puts these in every cubin.
-            has_exports = True
-            if other & _ENTRY_POINT:
-                kernels.add(name)
-    return Definitions(frozenset(kernels), has_exports)
+    visible = (
+        item for item in elf.symbols(cubin, sections) if item.is_defined and (item.is_kernel or not item.is_local)
+    )
+    own = [item for item in visible if item.name and not item.name.startswith(_IN_EVERY_CUBIN)]
+    return Definitions(frozenset(item.name for item in own if item.is_kernel), bool(own))

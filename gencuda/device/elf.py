@@ -1,5 +1,6 @@
 """Reads the little of 64-bit ELF files and `ar` archives that gencuda needs."""
 
+import mmap
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,6 +9,8 @@ ELF_MAGIC = b"\x7fELF"
 ARCHIVE_MAGIC = b"!<arch>\n"
 
 _SECTION = struct.Struct("<IIQQQQIIQQ")
+_SYMBOL = struct.Struct("<IBBH16x")
+_ENTRY_POINT = 0x10
 _DYNAMIC = struct.Struct("<QQ")
 _RELOCATION = struct.Struct("<QQq")
 _NEEDED = 1
@@ -23,6 +26,18 @@ class Section(NamedTuple):
     offset: int
     size: int
     address: int = 0
+
+
+class Symbol(NamedTuple):
+    name: bytes
+    is_kernel: bool
+    is_local: bool
+    is_defined: bool
+
+
+def mapped(path: str) -> memoryview:
+    with open(path, "rb") as file:
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.read(1) else b"")
 
 
 def unpack(layout: struct.Struct, data: memoryview, offset: int) -> tuple[int, ...]:
@@ -61,6 +76,14 @@ def contents(data: memoryview, section: Section) -> memoryview:
     return data[section.offset : section.offset + section.size]
 
 
+def symbols(data: memoryview, found: dict[str, Section]) -> list[Symbol]:
+    table, names = contents(data, found[".symtab"]), bytes(contents(data, found[".strtab"]))
+    return [
+        Symbol(string_at(names, offset), bool(other & _ENTRY_POINT), info >> 4 == 0, section != 0)
+        for offset, info, other, section in _SYMBOL.iter_unpack(table[: len(table) - len(table) % _SYMBOL.size])
+    ]
+
+
 def needed_libraries(data: memoryview) -> list[bytes]:
     found = sections(data)
     if ".dynamic" not in found or ".dynstr" not in found:
@@ -92,3 +115,9 @@ def archive_members(data: memoryview) -> Iterator[tuple[str, memoryview]]:
             if name[:1] == b"/" and name[1:].isdigit():
                 name = long_names[int(name[1:]) :].partition(b"\n")[0]
             yield name.removesuffix(b"/").decode(errors="replace"), member
+
+
+def objects_in(data: memoryview) -> Iterator[tuple[str, memoryview]]:
+    """Yields the ELF files in an archive with their names, or else the data itself if it is one."""
+    members = archive_members(data) if data[:8] == ARCHIVE_MAGIC else [("", data)]
+    return ((name, body) for name, body in members if body[:4] == ELF_MAGIC)

@@ -1,6 +1,5 @@
 """Recognises the rdc code that clang keeps in a format of its own, which only its own linker wrapper reads."""
 
-import mmap
 import struct
 
 from gencuda.device import elf
@@ -12,12 +11,9 @@ _CUDA = 2
 
 
 def holds_clangs_own_rdc(path: str) -> bool:
-    """Of an object or an archive. OpenMP uses the same section."""
-    with open(path, "rb") as file:
-        data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.read(1) else b"")
+    """Looks into an object or an archive. OpenMP uses the same section, so the language counts too."""
     try:
-        members = [body for _, body in elf.archive_members(data)] if data[:8] == elf.ARCHIVE_MAGIC else [data]
-        for body in (body for body in members if body[:4] == elf.ELF_MAGIC):
+        for _, body in elf.objects_in(elf.mapped(path)):
             if section := elf.sections(body).get(_SECTION):
                 contents = elf.contents(body, section)
                 if elf.unpack(_LANGUAGE, contents, elf.unpack(_ENTRY_OFFSET, contents, 0)[0])[0] == _CUDA:

@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from gencuda.device import elf
 
-_SYMBOL = struct.Struct("<IBB18x")
-_ENTRY_POINT = 0x10
 _RECORD = struct.Struct("<BBH")
 _HAS_PAYLOAD = 4
 _PAIR = struct.Struct("<II")
@@ -28,13 +26,13 @@ def kernels(cubin: memoryview) -> list[Kernel]:
     if not {".nv.info", ".symtab", ".strtab"} <= sections.keys():
         return []
     attributes = _attributes(elf.contents(cubin, sections[".nv.info"]))
-    symbols, names = (elf.contents(cubin, sections[name]) for name in (".symtab", ".strtab"))
-    table = bytes(names)
+    symbols = elf.symbols(cubin, sections)
     found = []
     for index, registers in attributes[_REGISTERS].items():
-        offset, _, other = elf.unpack(_SYMBOL, symbols, index * _SYMBOL.size)
-        if other & _ENTRY_POINT:
-            name = elf.string_at(table, offset).decode(errors="replace")
+        if index >= len(symbols):
+            raise elf.DamagedError("it ends too early")
+        if symbols[index].is_kernel:
+            name = symbols[index].name.decode(errors="replace")
             shared, stack = sections.get(f".nv.shared.{name}"), attributes[_STACK].get(index, 0)
             found.append(Kernel(name, registers, shared.size if shared else 0, None if stack == _UNKNOWN else stack))
     return found

@@ -1,7 +1,5 @@
 """Tells the tools and files of this machine from those of a cross build."""
 
-import functools
-import mmap
 import re
 import sys
 
@@ -27,21 +25,12 @@ def is_for_another_cpu(triple: str) -> bool:
 def is_for_this_machine(path: str) -> bool:
     """Whether it is an object, a library or an archive for the processor that gencuda runs on."""
     processor = _processor_of(path)
-    return bool(processor) and processor == _this_processor()
-
-
-@functools.cache
-def _this_processor() -> bytes:
-    return _processor_of(sys.executable)
+    return bool(processor) and processor == _processor_of(sys.executable)
 
 
 def _processor_of(path: str) -> bytes:
     """Returns the word size and the machine number in its first ELF header; empty if it has none."""
     try:
-        with open(path, "rb") as file:
-            data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-        is_archive = data[: len(elf.ARCHIVE_MAGIC)] == elf.ARCHIVE_MAGIC
-        parts = (member for _, member in elf.archive_members(data)) if is_archive else [data]
-        return next((bytes(part[4:5]) + bytes(part[18:20]) for part in parts if part[:4] == elf.ELF_MAGIC), b"")
+        return next((bytes(part[4:5]) + bytes(part[18:20]) for _, part in elf.objects_in(elf.mapped(path))), b"")
     except (OSError, ValueError, elf.DamagedError):
         return b""

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from gencuda.device.contents import read_contents
-from gencuda.device.coverage import VERDICTS, verdict
+from gencuda.device.coverage import VERDICTS, Coverage
 from gencuda.device.elf import DamagedError
 from gencuda.device.resources import kernels
 from gencuda.errors import Error
@@ -215,7 +215,7 @@ def test_a_damaged_device_file_gives_no_traceback(project):
     def check(data):
         with contextlib.suppress(Error, DamagedError):
             contents = read_contents(memoryview(data), "file")
-            assert verdict(contents.units, 80) in VERDICTS
+            assert Coverage(contents.units).verdict(80) in VERDICTS
             for image in (image for unit in contents.units for image in unit.images if image.kind == "sass"):
                 kernels(image.data)
 

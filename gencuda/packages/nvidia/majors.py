@@ -1,6 +1,5 @@
 """Tells which major version of CUDA a library from outside the toolkit was made for."""
 
-import mmap
 import os
 import re
 from collections.abc import Iterator
@@ -44,11 +43,9 @@ def other_major(toolchain: Toolchain, place: Place, path: str) -> str:
 
 
 def needed_libraries_of(path: str) -> list[str]:
-    """Empty for what is no ELF file, such as an archive or a stub that is yet to be built."""
+    """Returns nothing for a file that is not ELF, such as an archive or a stub that is yet to be built."""
     try:
-        with open(path, "rb") as file:
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        return [os.fsdecode(name) for name in elf.needed_libraries(memoryview(data))]
+        return [os.fsdecode(name) for name in elf.needed_libraries(elf.mapped(path))]
     except (OSError, ValueError, elf.DamagedError):
         return []
 

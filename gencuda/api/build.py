@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from gencuda.api.arguments import check_arguments
 from gencuda.builddir.claim import claimed
@@ -15,6 +16,7 @@ from gencuda.disk.layout import Layout
 from gencuda.errors import Notice, system_errors
 from gencuda.manifest.request import Request
 from gencuda.ninja.run import read_graph, run_ninja
+from gencuda.resolve.targets.cycles import dependencies_first
 
 StrPath = str | os.PathLike[str]
 ArchList = str | int | Iterable[str | int]
@@ -61,33 +63,32 @@ class Build:
 
 
 def _finished(layout: Layout, targets: list[TargetSummary], labels: list[str]) -> list[str]:
-    """After a failed build. A failed step leaves no output, and all that does not need it has been built."""
+    """Returns the labels that a failed build did finish. A failed step leaves no output, and all else is built."""
     names, inputs = read_graph(layout.work)
     # Ninja spells a fetched target's label as it would a path, with one slash.
     phony = {"all", *(os.path.normpath(name) for target in targets for name in (target.label, target.name))}
     nodes = {name: node for node, name in names.items()}
 
     def is_whole(label: str) -> bool:
-        pending, seen = [nodes[os.path.normpath(label)]], set()
-        while pending:
-            seen.add(node := pending.pop())
-            if (
-                node in names
-                and names[node] not in phony
-                and not os.path.exists(os.path.join(layout.work, names[node]))
-            ):
-                return False
-            pending += (other for other in inputs[node] if other not in seen)
-        return True
+        needed = dependencies_first([nodes[os.path.normpath(label)]], inputs.__getitem__)
+        files = (names[node] for node in needed if node in names and names[node] not in phony)
+        return all(os.path.exists(os.path.join(layout.work, file)) for file in files)
 
     whole = [label for label in labels if os.path.normpath(label) in nodes and is_whole(label)]
     return whole if whole != labels else []  # With nothing missing, Ninja itself failed.
 
 
-def _joined(value: ArchList | None) -> str | None:
-    if value is None or isinstance(value, (str, int)):
-        return None if value is None else str(value)
-    return ",".join(map(str, value))
+def _as_flag(name: str, value: Any) -> Any:
+    """Returns an argument of `configure` as the command line would give it."""
+    if name == "options":
+        return {key: str(item).lower() if isinstance(item, bool) else str(item) for key, item in (value or {}).items()}
+    if name == "override":
+        return {key: os.fspath(path) for key, path in value.items()}
+    if name in ("arches", "ptx", "sanitize"):
+        return str(value) if isinstance(value, (str, int)) else ",".join(map(str, value))
+    if name == "memory" and isinstance(value, int):
+        return f"{value}B"
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def configure(
@@ -112,33 +113,13 @@ def configure(
     override: Mapping[str, StrPath] | None = None,
 ) -> Build:
     """Configures the project in `folder` afresh, as `gencuda configure` does with the flags of these names."""
+    check_arguments(**(given := dict(locals())))
     from gencuda.commands.configure import configure_claimed
 
-    check_arguments(folder=folder, build_dir=build_dir, nvcc=nvcc, host_compiler=host_compiler, launcher=launcher)
-    check_arguments(arches=arches, ptx=ptx, strict_arches=strict_arches, profile=profile, options=options)
-    check_arguments(cuda=cuda, sanitize=sanitize, pipeline=pipeline, cache=cache, memory=memory)
-    check_arguments(offline=offline, override=override, cuda_compiler=cuda_compiler)
-    request = Request(
-        offline=offline,
-        override={name: os.fspath(path) for name, path in (override or {}).items()},
-        arches=_joined(arches),
-        ptx=_joined(ptx),
-        strict_arches=strict_arches,
-        profile=profile,
-        options={
-            name: str(value).lower() if isinstance(value, bool) else str(value)
-            for name, value in (options or {}).items()
-        },
-        cuda=cuda,
-        nvcc=os.fspath(nvcc) if nvcc else None,
-        cuda_compiler=os.fspath(cuda_compiler) if cuda_compiler else None,
-        host_compiler=os.fspath(host_compiler) if host_compiler else None,
-        sanitize=_joined(sanitize),
-        pipeline=pipeline,
-        launcher=launcher,
-        cache=os.fspath(cache) if cache else None,
-        memory=f"{memory}B" if isinstance(memory, int) else memory,
-    )
+    flags = {
+        name: _as_flag(name, value) for name, value in given.items() if name in Request._fields and value is not None
+    }
+    request = Request(**flags)
     layout = Layout.of(os.fspath(folder), None if build_dir is None else os.fspath(build_dir))
     notices: list[Notice] = []
     with system_errors(), claimed(layout, lambda _: None):

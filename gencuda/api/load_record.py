@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from gencuda.actions.traces import Files, Trace, digest
 from gencuda.cache.settings import LOADS_FOLDER, default_folder
-from gencuda.disk.files import PACKAGE_FOLDER, read, write_if_changed
+from gencuda.disk.files import PACKAGE_FOLDER, read, read_json, write_if_changed
 
 _RECORD = "build/built-2.json"
 
@@ -54,11 +54,9 @@ def write_built(folder: str, built: Built) -> None:
 
 
 def read_operators(built: Built) -> set[str] | None:
-    """Those of PyTorch that the library registers; None until some process has imported it."""
-    try:
-        return set(json.loads(read(f"{built.library}.operators")))
-    except (OSError, ValueError):
-        return None
+    """Returns the PyTorch operators that the library registers, or None until some process has imported it."""
+    operators = read_json(f"{built.library}.operators")
+    return None if operators is None else set(operators)
 
 
 def write_operators(built: Built, operators: set[str]) -> None:

@@ -14,7 +14,7 @@ from collections.abc import Mapping
 from gencuda import __version__
 from gencuda.backend.contents import sdist_files
 from gencuda.backend.distribution import Distribution
-from gencuda.disk.files import Replacement, read
+from gencuda.disk.files import read, replacing
 from gencuda.errors import UsageError
 from gencuda.manifest.request import Request
 
@@ -45,7 +45,7 @@ def write_wheel(folder: str, distribution: Distribution, tag: str, files: Files)
     members = {**dict(sorted(files.items())), **distribution.metadata_files(), f"{info}/WHEEL": about.encode()}
     record = io.StringIO()
     rows = csv.writer(record, lineterminator="\n")
-    with Replacement(os.path.abspath(f"{folder}/{name}")) as path, zipfile.ZipFile(path, "w") as archive:
+    with replacing(os.path.abspath(f"{folder}/{name}")) as path, zipfile.ZipFile(path, "w") as archive:
 
         def add(member: str, contents: bytes, mode: int) -> None:
             entry = zipfile.ZipInfo(member, date)
@@ -68,7 +68,7 @@ def write_sdist(folder: str, distribution: Distribution, request: Request) -> st
     distribution.metadata.metadata_version = max(distribution.metadata.auto_metadata_version, "2.2")  # As sdists need.
     files: Files = {**sdist_files(distribution, request), "PKG-INFO": bytes(distribution.metadata.as_rfc822())}
     with (
-        Replacement(os.path.abspath(f"{folder}/{name}")) as path,
+        replacing(os.path.abspath(f"{folder}/{name}")) as path,
         open(path, "wb") as file,
         gzip.GzipFile("", "wb", fileobj=file, mtime=date) as compressed,
         tarfile.open(fileobj=compressed, mode="w", format=tarfile.PAX_FORMAT) as archive,

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 
 from gencuda.builddir.summary import Summary, TargetSummary
-from gencuda.disk.files import Replacement, link_if_changed, read, write_if_changed
+from gencuda.disk.files import link_if_changed, read, replacing, write_if_changed
 from gencuda.disk.layout import SCHEME, is_within
 from gencuda.disk.watch import Watcher
 from gencuda.errors import Report, UsageError, shown_path
@@ -38,7 +38,7 @@ def install(summary: Summary, targets: Sequence[TargetSummary], destination: str
     shipping.report_left_out(report, "to install such a file, name it under `install_headers` or `data`")
 
     for name, source in sources.items():
-        with Replacement(os.path.join(destination, name)) as temporary:
+        with replacing(os.path.join(destination, name)) as temporary:
             shutil.copyfile(source, temporary)
             os.chmod(temporary, 0o755 if os.access(source, os.X_OK) else 0o644)
     for name, linked in symlinks.items():

@@ -28,30 +28,22 @@ def remove(path: str) -> None:
         os.remove(path)
 
 
-class Replacement:
+@contextlib.contextmanager
+def replacing(path: str) -> Iterator[str]:
     """Gives a temporary path to create, which then takes the place of `path`."""
-
-    def __init__(self, path: str) -> None:
-        self._path = path
-        self._folder, name = os.path.split(path)
-        self._temporary = os.path.join(self._folder, f".{name}.tmp")
-
-    def __enter__(self) -> str:
-        os.makedirs(self._folder, exist_ok=True)
-        remove(self._temporary)
-        return self._temporary
-
-    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
-        try:
-            if not error:
-                os.replace(self._temporary, self._path)
-        except OSError as refusal:
-            error = refusal
-        if error and os.path.lexists(self._temporary):
-            os.remove(self._temporary)
-        if isinstance(error, OSError):
-            name = self._path if error.filename in (None, self._temporary) else error.filename
-            raise OSError(error.errno, error.strerror, name) from None
+    folder, name = os.path.split(path)
+    os.makedirs(folder, exist_ok=True)
+    remove(temporary := os.path.join(folder, f".{name}.tmp"))
+    try:
+        yield temporary
+        os.replace(temporary, path)
+    except OSError as error:
+        raise OSError(
+            error.errno, error.strerror, path if error.filename in (None, temporary) else error.filename
+        ) from None
+    finally:
+        if os.path.lexists(temporary):
+            os.remove(temporary)
 
 
 def _blocks(text: str | bytes | list[str]) -> Iterator[bytes]:
@@ -70,15 +62,15 @@ def holds(path: str, text: str | bytes | list[str]) -> bool:
 
 
 def write_if_changed(path: str, text: str | bytes | list[str]) -> bool:
-    """Atomically. A list holds the text in pieces. Returns whether it wrote."""
+    """Writes the file atomically, and returns whether it had to. A list holds the text in pieces."""
     if holds(path, text):
         return False
-    with Replacement(path) as temporary, open(temporary, "wb") as file:
+    with replacing(path) as temporary, open(temporary, "wb") as file:
         file.writelines(_blocks(text))
     return True
 
 
 def link_if_changed(path: str, destination: str) -> None:
     if not os.path.islink(path) or os.readlink(path) != destination:
-        with Replacement(path) as temporary:
+        with replacing(path) as temporary:
             os.symlink(destination, temporary)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gencuda.errors import Position
-from gencuda.toolchain.commands import FLAGS, INPUTS, OUTPUT, Argv, Rule
+from gencuda.toolchain.commands import FLAGS, INPUTS, OUTPUT, Argv, Rule, filled
 
 COPY = Rule("copy", "COPY", ("cp", "-f", INPUTS, OUTPUT))
 SYMLINK = Rule("symlink", "SYMLINK", ("ln", "-sfn", FLAGS, OUTPUT))
@@ -24,17 +24,9 @@ class Edge(NamedTuple):
     implicit_outputs: Argv = ()
 
     def argv(self, *, as_run: bool = False) -> list[str]:
-        """The rule's command, filled in."""
+        """Returns the rule's command with its gaps filled."""
         fields = {"in": self.inputs, "out": self.outputs, "flags": self.flags, "libs": self.libs}
-        words: list[str] = []
-        for word in (as_run and self.rule.as_run) or self.rule.command:
-            if isinstance(word, str):
-                words.append(word)
-            elif word.prefix or word.suffix:
-                words.append(word.prefix + fields[word.name][0] + word.suffix)
-            else:
-                words += fields[word.name]
-        return words
+        return filled((as_run and self.rule.as_run) or self.rule.command, fields)
 
 
 class Section(NamedTuple):

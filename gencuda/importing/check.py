@@ -17,7 +17,7 @@ from gencuda.importing.draft.manifest import Draft
 from gencuda.importing.links import WITH_THE_RUNTIME, LinkMeaning, identity, library_name, read_link
 from gencuda.importing.wanted import WantedCompile
 from gencuda.resolve.resolved import Project, Source, Target
-from gencuda.toolchain.commands import INPUTS, RESPONSE_FILE, Slot
+from gencuda.toolchain.commands import INPUTS, RESPONSE_FILE
 
 _WARNING = re.compile(r"-W(?![lap],).*|-w|-pedantic.*")
 _MOST_NAMED = 6
@@ -133,8 +133,9 @@ class Check:
         edge = self._edges[target.versioned_file or target.artifacts[0]]
         ours = LinkMeaning(list(map(self._path, edge.inputs)))
         if target.kind.is_linked:
-            rule = edge.rule._replace(command=tuple(map(_inputs_in_full, edge.rule.command)))
-            ours = read_link(edge._replace(rule=rule).argv()[1:], self._layout.work, self._wanted.toolchain)
+            command = tuple(INPUTS if word == RESPONSE_FILE else word for word in edge.rule.command)
+            words = edge._replace(rule=edge.rule._replace(command=command)).argv()
+            ours = read_link(words[1:], self._layout.work, self._wanted.toolchain)
         their_built = [owner_of[path].name for path in theirs.libraries if path in owner_of]
         our_built = [self._built_by[path].name for path in ours.libraries if path in self._built_by]
         yield from _differences(their_built, our_built)
@@ -211,7 +212,3 @@ class Check:
             text = texts.get(self._our_path(path, name))
             if text is not None and text.splitlines() != os.fsdecode(self._wanted.project.contents(path)).splitlines():
                 yield f"the values for {path}: its template gives another text than CMake's"
-
-
-def _inputs_in_full(word: str | Slot) -> str | Slot:
-    return INPUTS if word == RESPONSE_FILE else word

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from gencuda.disk.templates import render
 from gencuda.importing.draft.yaml_text import comment
 from gencuda.manifest.languages import LANGUAGE_BY_EXTENSION, is_header
+from gencuda.resolve.targets.cycles import dependencies_first
 from gencuda.resolve.targets.declarations import folder_name
 
 _STRING_OR_COMMENT = re.compile(r"""("(?:[^"\\\n]|\\.)*"|'\\?.')|//[^\n]*|/\*.*?\*/""", re.DOTALL)
@@ -130,12 +131,7 @@ def _calls_across_sources(code: Mapping[str, str], includes: Mapping[str, list[s
 
     @functools.cache
     def files_that_see(source: str) -> set[str]:
-        seeing, pending = {source}, [source]
-        while pending:
-            new = set(includers[os.path.basename(pending.pop())]) - seeing
-            seeing |= new
-            pending += new
-        return seeing
+        return set(dependencies_first([source], lambda name: includers[os.path.basename(name)]))
 
     elsewhere = {name for name in declared if defined_in[name] and not any(map(is_header, defined_in[name]))}
     return any(

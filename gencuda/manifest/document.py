@@ -1,8 +1,7 @@
 """Finds a folder's manifest and reads its text."""
 
+import codecs
 import os
-
-from yaml.reader import Reader, ReaderError
 
 from gencuda.disk.watch import Watcher
 from gencuda.errors import Document, ManifestError, Position, shown_path
@@ -36,14 +35,13 @@ def read_document(path: str) -> Document:
         raise ManifestError(
             "the manifest is larger than 16 MB", Position(Document(path, ""), 1, 1), "use globs, or subprojects"
         )
+    encoding = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(data[:2], "utf-8")
     try:
-        text = _Decoder(data).prefix(len(data) + 1)[:-1]  # PyYAML ends the text with a NUL.
-    except ReaderError as error:
-        document = _document(path, data.decode(error.encoding, "replace"))
-        before = _document(path, data[: error.position].decode(error.encoding, "replace")).text
-        message = f"the manifest is not valid {error.encoding.upper()}: it holds the byte 0x{error.character:02X}"
-        raise ManifestError(message, position_at(document, len(before)), SAVE_AS_UTF_8) from None
-    return _document(path, text)
+        return _document(path, data.decode(encoding))
+    except UnicodeDecodeError as error:
+        document, before = (_document(path, part.decode(encoding, "replace")) for part in (data, data[: error.start]))
+        message = f"the manifest is not valid {encoding.upper()}: it holds the byte 0x{data[error.start]:02X}"
+        raise ManifestError(message, position_at(document, len(before.text)), SAVE_AS_UTF_8) from None
 
 
 def position_at(document: Document, offset: int) -> Position:
@@ -53,8 +51,3 @@ def position_at(document: Document, offset: int) -> Position:
 
 def _document(path: str, text: str) -> Document:
     return Document(path, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
-
-
-class _Decoder(Reader):
-    def check_printable(self, data: str) -> None:
-        """Leaves control characters to the parser, whose message shows the line."""

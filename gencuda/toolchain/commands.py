@@ -1,5 +1,6 @@
 """A command with gaps, which each edge of the graph fills."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gencuda.engine.settings import Kind
@@ -34,3 +35,16 @@ class Rule(NamedTuple):
     @property
     def lists_inputs_in_a_file(self) -> bool:
         return RESPONSE_FILE in self.command or self.kind is Kind.GENERATE
+
+
+def filled(command: Command, fields: Mapping[str, Sequence[str]]) -> list[str]:
+    """Returns the command with each gap filled from the field of its name."""
+    words: list[str] = []
+    for word in command:
+        if isinstance(word, str):
+            words.append(word)
+        elif word.prefix or word.suffix:
+            words.append(word.prefix + fields[word.name][0] + word.suffix)
+        else:
+            words += fields[word.name]
+    return words

@@ -38,10 +38,10 @@ def carry_tests(draft: Draft, listed: list[Any] | None) -> None:
         except NotCarriedError as reason:
             draft.leave(f"the test {name}: {reason}")
     for target, tests in by_target.items():
-        for test in tests:
-            test["name"] = draft.text(test["name"])
-        alone = {key: value for key, value in tests[0].items() if key != "name"} if tests else {}
-        draft.targets[target] |= {"test": tests if tests[1:] else alone or True} if tests else {}
+        if tests[1:]:
+            draft.targets[target]["test"] = [test | {"name": draft.text(test["name"])} for test in tests]
+        elif tests:
+            draft.targets[target]["test"] = {key: value for key, value in tests[0].items() if key != "name"} or True
 
 
 def _test_keys(draft: Draft, arguments: list[str], properties: Any) -> Keys:

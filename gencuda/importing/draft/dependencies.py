@@ -5,12 +5,11 @@ its commands decide.
 """
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from gencuda.importing.cmake.project import CMakeTarget, entries_of
 from gencuda.importing.wanted import Wanted
-from gencuda.resolve.targets.dependencies import dependencies_first
+from gencuda.resolve.targets.cycles import dependencies_first
 
 _LINKED = ("EXECUTABLE", "SHARED_LIBRARY", "MODULE_LIBRARY")
 
@@ -22,12 +21,6 @@ def named_libraries(target: CMakeTarget) -> Iterator[tuple[str, bool, bool]]:
     public = entries_of(passed_on.replace("$<LINK_ONLY:", "$<INSTALL_INTERFACE:"))
     for name, is_sure in (entries_of(target.properties["LINK_LIBRARIES"]) | entries_of(passed_on)).items():
         yield name, name in public, is_sure
-
-
-def _in_order(starts: Sequence[str], follow: Callable[[str], Sequence[str]]) -> list[str]:
-    """As gencuda puts them on a link line."""
-    walk: Any = dependencies_first
-    return list(walk(starts, follow))[::-1]
 
 
 class Dependencies:
@@ -68,8 +61,11 @@ class Dependencies:
         return self._wanted.targets[name].type in _LINKED
 
     def reached_from(self, name: str) -> list[str]:
-        """What its link takes."""
-        return _in_order(self.all[name], lambda other: self.public[other] if self.is_linked(other) else self.all[other])
+        """Returns the targets that its link takes, in the order of gencuda's link line."""
+        reached = dependencies_first(
+            self.all[name], lambda dep: (self.public if self.is_linked(dep) else self.all)[dep]
+        )
+        return reached[::-1]
 
     def parts_of(self, name: str) -> list[str]:
         """Itself, and the targets whose code and private libraries end up in it."""
@@ -80,6 +76,6 @@ class Dependencies:
         """By target, those that its public settings reach, itself first."""
         users = {name: [name] for name in self.all}
         for name, others in self.all.items():
-            for other in _in_order(others, self.public.__getitem__):
+            for other in dependencies_first(others, self.public.__getitem__):
                 users[other] += [name] if name != other else []
         return users

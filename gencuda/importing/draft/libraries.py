@@ -1,6 +1,7 @@
 """Gives each target its `packages`, `libs`, runtime and link flags."""
 
 import contextlib
+import functools
 import os
 from collections import defaultdict
 from collections.abc import Iterator
@@ -34,7 +35,7 @@ class Libraries:
     def __init__(self, draft: Draft, dependencies: Dependencies) -> None:
         self._draft, self._wanted, self._dependencies = draft, draft.wanted, dependencies
         self._toolchain = draft.wanted.toolchain
-        self._found: dict[Query, Package | None] = {}
+        self._find = functools.cache(find_package)
         self._entries: dict[str, list[_Entry]] = defaultdict(list)
         """By target, those that reach its compiles."""
         self._links = {name: link for name, link in self._wanted.links.items() if dependencies.is_linked(name)}
@@ -72,13 +73,11 @@ class Libraries:
         }
 
     def _package(self, query: Query, key: str, written: Any) -> Iterator[_Entry]:
-        if query not in self._found:
-            self._found[query] = None
-            with contextlib.suppress(Error):
-                self._found[query] = (
-                    found if isinstance(found := find_package(self._toolchain, query), Package) else None
-                )
-        if package := self._found[query]:
+        try:
+            package = self._find(self._toolchain, query)
+        except Error:
+            return
+        if isinstance(package, Package):
             words = [word for item in package.libraries for word in ([item.file] if item.file else item.arguments)]
             yield _Entry(key, written, read_link(words, "/", self._toolchain), package)
 

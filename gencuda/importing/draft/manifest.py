@@ -34,7 +34,6 @@ class Draft:
         """By target, why it cannot be built."""
         self.generated_as: dict[tuple[str, str], tuple[str, str]] = {}
         """By CMake's path and the name that it is included by, if any: the target that makes it, and its output."""
-        self.environment: dict[str, str] = {}
         above = folders_above(self.project.source)
         self._checkout = next(filter(is_checkout, above), above[min(2, len(above) - 3)] if above[2:] else above[0])
 
@@ -121,8 +120,4 @@ def add_once(keys: Keys, path: str, item: Any) -> None:
 
 
 def _replace_folder(text: str, folder: str, replacement: str) -> str:
-    first, *others = text.split(folder)
-    is_longer_name = (part[:1].isalnum() or part[:1] in ("_", "-", ".") for part in others)
-    return first + "".join(
-        (folder if longer else replacement) + part for part, longer in zip(others, is_longer_name, strict=True)
-    )
+    return re.sub(rf"{re.escape(folder)}(?![\w.-])", lambda _: replacement, text)

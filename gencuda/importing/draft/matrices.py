@@ -22,9 +22,8 @@ def _replaced(value: Any, old: str, new: str) -> Any:
 def with_matrices(targets: Mapping[str, Keys]) -> dict[str, Keys]:
     alike: dict[str, list[str]] = defaultdict(list)
     for name, keys in targets.items():
-        alike[name if "type" in keys or keys.get("enabled") is False else repr(_replaced(keys, name, _NAME))].append(
-            name
-        )
+        shape = name if "type" in keys or keys.get("enabled") is False else repr(_replaced(keys, name, _NAME))
+        alike[shape].append(name)
     folded: dict[str, Keys] = {}
     count = 0
     for names in alike.values():

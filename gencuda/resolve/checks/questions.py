@@ -20,7 +20,7 @@ from gencuda.resolve.settings.environment import environment_layers
 from gencuda.resolve.settings.layers import evaluate
 from gencuda.resolve.settings.merge import Layer, merge, merged_flags, unique
 from gencuda.resolve.settings.profiles import lowest_layers
-from gencuda.toolchain.commands import FLAGS, INPUTS
+from gencuda.toolchain.commands import filled
 
 _EXTENSIONS = {"cxx": ".cpp", "c": ".c", "cuda": ".cu"}
 _MAIN = "int main(void) { return 0; }\n"
@@ -135,14 +135,7 @@ def _commands(scope: Scope, layers: list[Layer], language: str, code: DeviceCode
     rule = settings.compiler.rule(settings, extension)
     if links and language != "cuda":  # In one command, since a flag may be for either half.
         return [[str(rule.command[0]), *flags, source, "-x", "none", *_link_arguments(scope, layers, [])]]
-    command: list[str] = []
-    for word in rule.command:
-        if isinstance(word, str):
-            command.append(word)
-        else:
-            command += (
-                flags if word is FLAGS else [source] if word is INPUTS else [f"{word.prefix}check.o{word.suffix}"]
-            )
+    command = filled(rule.command, {"flags": flags, "in": [source], "out": ["check.o"]})
     if not links:
         return [command]
     runtime = cuda.runtime(toolchain, "static", is_device_linked=False)

@@ -14,7 +14,8 @@ from gencuda.resolve.linking.runtimes import choose_cudart
 from gencuda.resolve.resolved import Target
 from gencuda.resolve.settings.link_order import split_link_flags
 from gencuda.resolve.settings.merge import Layer, merged_flags, unique
-from gencuda.resolve.targets.dependencies import Closure, dependencies_first, whole_archives
+from gencuda.resolve.targets.cycles import dependencies_first
+from gencuda.resolve.targets.dependencies import Closure, whole_archives
 from gencuda.toolchain.toolchain import Toolchain
 from gencuda.toolchain.toolkit import holds_stubs
 

@@ -14,7 +14,8 @@ from gencuda.resolve.exporting.relocation import Relocation
 from gencuda.resolve.exporting.shipping import needs_screening
 from gencuda.resolve.resolved import Link, Target
 from gencuda.resolve.settings.merge import last, unique
-from gencuda.resolve.targets.dependencies import Closure, dependencies_first
+from gencuda.resolve.targets.cycles import dependencies_first
+from gencuda.resolve.targets.dependencies import Closure
 from gencuda.resolve.targets.outlines import Outline
 
 

@@ -9,7 +9,7 @@ from gencuda.errors import Notice, shown_path
 from gencuda.manifest.kinds import Makes
 from gencuda.resolve.resolved import Source, Target
 from gencuda.resolve.settings.merge import last, merged_flags, unique
-from gencuda.resolve.targets.dependencies import dependencies_first
+from gencuda.resolve.targets.cycles import dependencies_first
 from gencuda.toolchain.interface import Compile
 
 _NAMES_IN_A_MESSAGE = 4

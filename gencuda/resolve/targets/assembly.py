@@ -16,7 +16,8 @@ from gencuda.resolve.settings.environment import environment_layers
 from gencuda.resolve.settings.merge import Layer, last, merge, unique
 from gencuda.resolve.settings.profiles import lowest_layers, sanitizer_layers
 from gencuda.resolve.targets.artifacts import generated_outputs, with_artifacts
-from gencuda.resolve.targets.dependencies import absorbed_objects, dependencies_first, visible_through, whole_archives
+from gencuda.resolve.targets.cycles import dependencies_first
+from gencuda.resolve.targets.dependencies import absorbed_objects, visible_through, whole_archives
 from gencuda.resolve.targets.device_files import DeviceFiles
 from gencuda.resolve.targets.embedded import resolve_embeddings
 from gencuda.resolve.targets.extensions import entry_point, extension_layer, resolve_extension

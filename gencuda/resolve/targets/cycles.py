@@ -1,6 +1,25 @@
-"""Orders a graph that may hold cycles."""
+"""Walks and orders graphs, which may hold cycles."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+Node = TypeVar("Node")
+
+
+def dependencies_first(starts: Iterable[Node], follow: Callable[[Node], Iterable[Node]]) -> list[Node]:
+    """Returns all that the starts reach. Siblings come out in reverse, so the reversed result has them as written."""
+    order: list[Node] = []
+    seen: set[Node] = set()
+    pending = [(node, False) for node in starts]
+    while pending:
+        node, finished = pending.pop()
+        if finished:
+            order.append(node)
+        elif node not in seen:
+            seen.add(node)
+            pending.append((node, True))
+            pending += ((dep, False) for dep in follow(node))
+    return order
 
 
 def strongly_connected(starts: Iterable[str], follow: Callable[[str], list[str]]) -> Iterator[list[str]]:

@@ -2,28 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gencuda.manifest.kinds import Makes
 from gencuda.resolve.resolved import Target
 from gencuda.resolve.settings.merge import unique
-
-
-def dependencies_first(starts: Sequence[Target], follow: Callable[[Target], Sequence[Target]]) -> list[Target]:
-    """Siblings come out in reverse, so that the reversed result has them as written."""
-    order: list[Target] = []
-    seen: set[Target] = set()
-    pending = [(target, False) for target in starts]
-    while pending:
-        target, finished = pending.pop()
-        if finished:
-            order.append(target)
-        elif target not in seen:
-            seen.add(target)
-            pending.append((target, True))
-            pending += ((dep, False) for dep in follow(target))
-    return order
+from gencuda.resolve.targets.cycles import dependencies_first
 
 
 def visible_through(deps: Sequence[Target]) -> tuple[Target, ...]:

@@ -14,7 +14,7 @@ from gencuda.disk.files import PACKAGE_FOLDER, link_if_changed, write_if_changed
 from gencuda.disk.layout import Layout
 from gencuda.disk.templates import TEMPLATE_FOLDER, loading
 from gencuda.disk.watch import Watcher
-from gencuda.engine.settings import SETTINGS_FILE, BuildSettings
+from gencuda.engine.settings import SETTINGS_FILE
 from gencuda.errors import Notice, Report
 from gencuda.graph.build import build_graph
 from gencuda.graph.edges import Graph
@@ -80,8 +80,7 @@ def configure_claimed(layout: Layout, request: Request, recorded: Observations |
 
 def _settings_text(project: Project, graph: Graph, layout: Layout) -> str:
     pool_of = {edge.outputs[0]: edge.pool for section in graph.sections for edge in section.edges if edge.pool}
-    settings = BuildSettings(project.environment, snapshot.writer(layout), *project.resources, graph.pools, pool_of)
-    return json.dumps(settings._asdict())
+    return json.dumps(project.build_settings._replace(writer=snapshot.writer(layout), pool_of=pool_of)._asdict())
 
 
 def _without_secrets(request: Request, project: Project) -> Request:

@@ -57,7 +57,7 @@ def build_graph(project: Project, layout: Layout) -> Graph:
         defaults = ("all",)
     settings = dict.fromkeys(source.settings for source in project.sources)
     arch_flags = tuple(filter(None, dict.fromkeys(item.compiler.arch_flags(item) for item in settings)))
-    return Graph(tuple(sections), tuple(compiles), defaults, project.pools, arch_flags)
+    return Graph(tuple(sections), tuple(compiles), defaults, project.build_settings.pools, arch_flags)
 
 
 def _names(project: Project) -> dict[str, Argv]:

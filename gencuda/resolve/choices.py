@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from gencuda.cache.settings import AUTO, LOCATION_VARIABLE, OFF, Settings, checked_location, parse_size
 from gencuda.device.arch import parse_entry, words
+from gencuda.engine.settings import BuildSettings
 from gencuda.errors import ManifestError, Notice, Text, UsageError, suggest
 from gencuda.manifest import values
 from gencuda.manifest.blocks import Block, Texts
@@ -13,7 +14,7 @@ from gencuda.resolve.evaluate.arches import ArchRequest
 from gencuda.resolve.evaluate.conditions import blocks_holding
 from gencuda.resolve.evaluate.lineage import Subproject
 from gencuda.resolve.evaluate.scope import Scope
-from gencuda.resolve.resolved import Resources, Target
+from gencuda.resolve.resolved import Target
 from gencuda.resolve.settings.merge import last
 from gencuda.resolve.settings.profiles import BUILT_IN_PROFILES
 from gencuda.toolchain.arches import KEYWORDS
@@ -90,7 +91,7 @@ def choose_launcher(scope: Scope, given: str | None, pipeline: str, with_cuda: l
     return launcher
 
 
-def choose_resources(scope: Scope, request: Request, work: str, *, is_staged: bool) -> Resources:
+def choose_build_settings(scope: Scope, request: Request, work: str, *, is_staged: bool) -> BuildSettings:
     try:
         # Checked even where the flag wins, since the variable is recorded.
         variable = checked_location(scope.toolchain.machine.getenv(LOCATION_VARIABLE) or "", work)
@@ -101,12 +102,13 @@ def choose_resources(scope: Scope, request: Request, work: str, *, is_staged: bo
             Settings(cache)  # A build reads these itself, but a slip is better told now.
     except ValueError as error:
         raise UsageError(str(error)) from None
+    settings = BuildSettings(scope.toolchain.machine.compiler_variables(), memory=memory, pools=scope.pools)
     if is_staged:
-        return Resources(cache, bool(flag), memory)
+        return settings._replace(cache=cache, cache_is_fixed=bool(flag))
     if flag and flag != OFF:
         hint = "add `pipeline: staged` to the manifest, and use no --launcher"
         scope.report(Notice("note", "only the staged pipeline uses the cache", hint=hint))
-    return Resources(OFF, True, memory)
+    return settings._replace(cache=OFF, cache_is_fixed=True)
 
 
 def note_missing_speedups(scope: Scope, toolkit: Toolkit, targets: Iterable[Target]) -> None:

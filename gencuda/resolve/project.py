@@ -9,14 +9,15 @@ from gencuda.errors import ManifestError, Report, Text
 from gencuda.fetch.fetches import Errand, Fetches
 from gencuda.manifest.request import Request
 from gencuda.packages.find import find_package
+from gencuda.packages.python.environment import site_folders
 from gencuda.resolve.checks.results import Checks
 from gencuda.resolve.choices import (
     choose_arches,
+    choose_build_settings,
     choose_launcher,
     choose_pipeline,
     choose_pools,
     choose_profile,
-    choose_resources,
     is_for_python,
     note_missing_speedups,
 )
@@ -96,8 +97,9 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
         ),
         launcher=launcher,
         pipeline="nvcc" if launcher else pipeline,
-        resources=choose_resources(scope, request, layout.work, is_staged=pipeline == "staged" and not launcher),
-        pools=scope.pools,
+        build_settings=choose_build_settings(
+            scope, request, layout.work, is_staged=pipeline == "staged" and not launcher
+        ),
         host_compilers={
             used.spec: f"{used.spec.name or used.compilers.description} ({used.compilers.cxx.path})"
             for used in compiling
@@ -106,7 +108,6 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
         toolkit=toolkits[0] if toolkits else None,
         arches=arches.select(scope._replace(toolchain=with_cuda[0])) if with_cuda else None,
         targets=tuple(targets.values()),
-        environment=machine.compiler_variables(),
         support=collect_support(toolchains, export, _site_aliases(layout, scope.root) if request.for_python else {}),
         is_for_python=scope.is_for_python,
         has_stubs=any(outline.is_stubbed for members in order for outline in members),
@@ -120,8 +121,6 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
 
 def _site_aliases(layout: Layout, root: str) -> dict[str, str]:
     """An isolated build's environment has a new path each time. Commands name it by a link, and so stay the same."""
-    from gencuda.packages.python.environment import site_folders
-
     outside = (folder for folder in site_folders() if not is_within(folder, root))
     return {folder: layout.state(f"site-packages-{number}") for number, folder in enumerate(outside)}
 

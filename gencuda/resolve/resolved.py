@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from gencuda.device.arch import Arch
 from gencuda.device.embedding import Embedding
+from gencuda.engine.settings import BuildSettings
 from gencuda.errors import Position
 from gencuda.fetch.fetches import Fetched
 from gencuda.manifest.blocks import Texts
@@ -188,17 +189,6 @@ class Support(NamedTuple):
     """By folder, the one of `links` through which commands must name it."""
 
 
-class Resources(NamedTuple):
-    """What a build may use. None of it changes what is built."""
-
-    cache: str
-    """`off`, a folder or a URL; empty for the default."""
-    cache_is_fixed: bool
-    """Otherwise the variable overrides it, as Ninja's shell has it."""
-    memory: int
-    """In bytes; 0 for all that is free."""
-
-
 class Project(NamedTuple):
     name: str
     version: str
@@ -209,8 +199,7 @@ class Project(NamedTuple):
     options: tuple[Setting, ...]
     launcher: Launcher | None
     pipeline: str
-    resources: Resources
-    pools: Mapping[str, int]
+    build_settings: BuildSettings
     host_compilers: Mapping[Spec, str]
     """A description of each one that is used."""
     other_cuda_compilers: tuple[str, ...]
@@ -219,7 +208,6 @@ class Project(NamedTuple):
     arches: Selection | None
     """Like `toolkit`, None if nothing is built for a GPU."""
     targets: tuple[Target, ...]
-    environment: Mapping[str, str | None]
     support: Support
     is_for_python: bool
     has_stubs: bool

@@ -10,7 +10,6 @@ from gencuda.device.arch import DeviceCode
 from gencuda.errors import Text
 from gencuda.manifest.blocks import Texts
 from gencuda.toolchain.commands import Argv, Rule
-from gencuda.toolchain.options import Option
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,23 +130,3 @@ class GpuCompiler(Compiler, Protocol):
 
     def support_files(self) -> Mapping[str, str]:
         """Likewise the files, with their text."""
-
-
-class GpuDialect(Protocol):
-    """What is known of a GPU compiler's flags even where it is not installed."""
-
-    def profile_flags(self, profile: str) -> str: ...
-
-    def bypassed_key(self, flag: str) -> str | None:
-        """The key or option to use instead of a flag that a link would have to know of."""
-
-    def objection(self, flag: str) -> str:
-        """Says why no compile can have this flag. Empty if one can."""
-
-    def allows_lto(self, flags: Texts) -> bool: ...
-
-    def by_tool(self, options: Sequence[Option]) -> dict[str, Texts]:
-        """What it would only hand on goes with that tool's flags, where a manifest's can override it."""
-
-    def flags_for_users(self, defines: Sequence[str], host: Sequence[str], ptxas: Sequence[str]) -> list[str]:
-        """For a CUDA source outside the build, as one of the build gets them."""

@@ -16,7 +16,7 @@ from gencuda.toolchain.cross import is_for_another_cpu, is_for_this_machine, tri
 from gencuda.toolchain.cuda_choice import CUDA_COMPILERS, CudaChoice, choose_cuda_compiler
 from gencuda.toolchain.gpus import gpus
 from gencuda.toolchain.host import HostCompiler, Nasm
-from gencuda.toolchain.interface import Compile, Compiler, CudaCommand, FlagProblem, GpuCompiler, GpuDialect
+from gencuda.toolchain.interface import Compile, Compiler, CudaCommand, FlagProblem, GpuCompiler
 from gencuda.toolchain.launchers import Launcher
 from gencuda.toolchain.machine import Machine
 from gencuda.toolchain.nvcc import dialect, probe
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 
 class Toolchain:
-    dialect: GpuDialect = dialect
+    dialect = dialect
     how_to_get_cuda = HOW_TO_GET_NVCC
 
     def __init__(

@@ -66,7 +66,7 @@ def resolve_installation(
     if target.kind.is_usable:
         usage = usage_of(target, scope.toolchain)
         _check_device_links(scope, target, usage, targets)
-        interface = describe_interface(usage, relocation, scope.toolchain.dialect)
+        interface = describe_interface(usage, relocation, scope.toolchain)
     relocation.report()
     headers, swept = _headers([target, *target.passed_on], relocation.header_roots)
     files += (*relocation.files, *headers)

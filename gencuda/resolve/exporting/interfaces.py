@@ -12,10 +12,10 @@ from gencuda.resolve.delivery import PREFIX, RUNTIME_FOLDER, TOOLKIT, Interface
 from gencuda.resolve.exporting.exports import Usage
 from gencuda.resolve.exporting.relocation import Relocation
 from gencuda.resolve.settings.merge import Layer, least_standard, merged_defines, merged_flags, standard_number, unique
-from gencuda.toolchain.interface import GpuDialect
+from gencuda.toolchain.toolchain import Toolchain
 
 
-def describe_interface(usage: Usage, relocation: Relocation, dialect: GpuDialect) -> Interface:
+def describe_interface(usage: Usage, relocation: Relocation, toolchain: Toolchain) -> Interface:
     layers = usage.layers
     public = _packages((library for layer in layers for library in layer.libs), relocation)
     private = _packages(usage.external, relocation)
@@ -44,7 +44,7 @@ def describe_interface(usage: Usage, relocation: Relocation, dialect: GpuDialect
     flags = {kind: _written(layers, [kind], relocation) for kind in ("host", "asm", "nasm", "device_link")}
     flags |= {language: _written(layers, ["host", language], relocation) for language in ("c", "cxx")}
     defines = tuple(relocation.text(define.value) for define in merged_defines(layers)[0])
-    flags["cuda"] = dialect.flags_for_users(defines, flags["host"], _written(layers, ["ptxas"], relocation))
+    flags["cuda"] = toolchain.dialect.flags_for_users(defines, flags["host"], _written(layers, ["ptxas"], relocation))
     flags["cuda"] += _written(layers, ["cuda"], relocation)
     flags["link"] = relocation.link_arguments(usage.link_flags)
     languages = {source.settings.language for part in (*usage.built, *usage.static_parts) for source in part.sources}

@@ -1,4 +1,4 @@
-"""nvcc's `GpuDialect`: what can be said of its flags without a toolkit."""
+"""Says what is known of nvcc's flags even where no toolkit is installed."""
 
 import re
 from collections.abc import Sequence
@@ -29,10 +29,12 @@ def profile_flags(profile: str) -> str:
 
 
 def bypassed_key(flag: str) -> str | None:
+    """Returns the key or option to use instead of a flag that a link would have to know of."""
     return next((key for key, options in _OPTIONS_BY_KEY.items() if flag.partition("=")[0] in options), None)
 
 
 def objection(flag: str) -> str:
+    """Says why no compile can have this flag. It is empty if one can."""
     if flag in _MAKING_DEVICE_CODE:
         return f"chooses what nvcc writes, which a target's type does; use type: {flag.replace('-', '')}"
     return "makes nvcc do something other than compile" if flag in _MAKING_NO_OBJECT else ""
@@ -43,6 +45,7 @@ def allows_lto(flags: Texts) -> bool:
 
 
 def by_tool(options: Sequence[Option]) -> dict[str, Texts]:
+    """Puts what nvcc would only hand on with that tool's flags, where a manifest's can override it."""
     flags: dict[str, Texts] = {"cuda": (), "host": (), "ptxas": ()}
     for option in options:
         first, value = option.words[0], option.value or ""
@@ -59,6 +62,7 @@ def by_tool(options: Sequence[Option]) -> dict[str, Texts]:
 
 
 def flags_for_users(defines: Sequence[str], host: Sequence[str], ptxas: Sequence[str]) -> list[str]:
+    """Returns the flags for a CUDA source outside the build, spelled as for one inside it."""
     options = list(GCC.read(map(Text, host)))
     standards = [name for option in options if (name := host_flags.cxx_standard(option))]
     folders = (word for option in options if option.name in ("-I", "-isystem") for word in option.words)

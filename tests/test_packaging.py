@@ -28,9 +28,7 @@ def install(folder, requirement):
 def test_an_install_from_git(project, clone, tmp_path):
     scripts = install(tmp_path / "venv", f"git+file://{clone}")
     shutil.rmtree(clone)
-    project.example("saxpy").run(
-        scripts / "gencuda", "configure", "--arches", "80", "--nvcc", tools.toolkit().nvcc.path
-    )
+    project.example("saxpy").run(scripts / "gencuda", "configure", "--arches", "80", "--nvcc", tools.toolkit().nvcc)
     project.ninja_program = scripts / "ninja"
     assert project.make() == {"saxpy.cu.o", "demo"}
 

@@ -76,7 +76,7 @@ def summary_lines(project: Project) -> Iterator[str]:
     if project.root != project.folder:
         yield _line("Root", project.root)
     if project.toolkit:
-        yield _line("Toolkit", f"CUDA {project.toolkit.version} ({project.toolkit.nvcc.path})")
+        yield _line("Toolkit", f"CUDA {project.toolkit.version} ({project.toolkit.nvcc})")
     yield from (_line("CUDA", description) for description in project.other_cuda_compilers)
     for spec, description in project.host_compilers.items():
         yield _line("Tools" if spec.name else "Host", description)

@@ -51,14 +51,14 @@ def _guarded(topic: str, check: Callable[[], Iterator[Finding]]) -> list[Finding
 
 
 def _host_compiler(toolchain: Toolchain) -> Iterator[Finding]:
-    yield Finding("host compiler", "ok", f"{toolchain.compilers.description} ({toolchain.compilers.cxx.path})")
+    yield Finding("host compiler", "ok", f"{toolchain.compilers.description} ({toolchain.compilers.cxx})")
 
 
 def _toolkit(toolchain: Toolchain) -> Iterator[Finding]:
     if not (toolkit := toolchain.toolkit):
         yield Finding("toolkit", "error", toolchain.why_no_cuda, toolchain.how_to_get_cuda)
         return
-    yield Finding("toolkit", "ok", f"CUDA {toolkit.version} ({toolkit.nvcc.path}), chosen")
+    yield Finding("toolkit", "ok", f"CUDA {toolkit.version} ({toolkit.nvcc}), chosen")
     if toolchain.other_cuda_compiler:
         yield Finding("toolkit", "ok", f"CUDA sources are compiled by {toolchain.other_cuda_compiler}")
         return

@@ -57,7 +57,7 @@ def _check_cargo_target(project: Project, report: Report) -> None:
     made = f"{library.spec.cpu}-{library.spec.os}"
     if (library.spec.cpu, library.spec.os) == (here.cpu, here.os):
         # CXX or --host-compiler may name a cross compiler.
-        made = Machine(Watcher()).run([library.link.linker.path, "-dumpmachine"]).stdout.strip() or made
+        made = Machine(Watcher()).run([library.link.linker, "-dumpmachine"]).stdout.strip() or made
     check_triple(library.label, made, wanted, report)
 
 

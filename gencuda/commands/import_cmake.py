@@ -92,7 +92,7 @@ def _environment(project: CMakeProject, given: dict[str, str], usual: Toolchain)
     if (kind := project.compilers.get("CUDA", {}).get("id", "NVIDIA")) != "NVIDIA":
         hint = "import with nvcc; the manifest then serves --cuda-compiler clang too"
         raise ToolError(f"import reads nvcc's commands, and this configuration uses {kind}", hint=hint)
-    ours = {"CXX": usual.compilers.cxx.path, "C": usual.compilers.c.path, "CUDA": usual.nvcc or ""}
+    ours = {"CXX": usual.compilers.cxx, "C": usual.compilers.c, "CUDA": usual.nvcc or ""}
     for language, variable in (("CXX", "CXX"), ("C", "CC"), ("CUDA", "CUDACXX")):
         theirs = project.compilers.get(language, {}).get("path") or project.cache.get(f"{language}_NVCC_EXECUTABLE")
         if theirs and os.path.realpath(theirs) != os.path.realpath(ours[language]):

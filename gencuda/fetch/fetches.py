@@ -172,7 +172,7 @@ class Fetches:
         return store(job, make, lambda: self._report(waiting), self._report)
 
     def _git(self, source: Source) -> str:
-        return require_tool(self._machine, "git", f"which '{source.name}' needs", "install git", source.position).path
+        return require_tool(self._machine, "git", f"which '{source.name}' needs", "install git", source.position)
 
     def _download(self, source: Source, revision: str, work: str) -> tuple[str, str]:
         commit, files = "", f"{work}/files"

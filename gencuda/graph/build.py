@@ -107,7 +107,7 @@ def _driver_stub(stub: DriverStub, paths: Paths) -> Section:
         edge = Edge(SYMLINK, (output,), (paths.file(stub.toolkit_stub),), (stub.toolkit_stub,))
     else:
         soname = linker_options("-soname", os.path.basename(stub.path))
-        command: Command = (stub.compiler.path, "-shared", "-fPIC", *soname, "-x", "c", INPUTS, "-o", OUTPUT)
+        command: Command = (stub.compiler, "-shared", "-fPIC", *soname, "-x", "c", INPUTS, "-o", OUTPUT)
         rule = Rule("driver_stub", "STUB", command)
         edge = Edge(rule, (output,), (paths.file(stub.source),))
     return Section("a stand-in for the CUDA driver, to link against", (edge,))

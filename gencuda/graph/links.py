@@ -50,7 +50,7 @@ def _archive(target: Target, link: Link, output: str, objects: Argv) -> Edge:
     assert link.archiver
     inputs, suffix = _inputs_slot(objects)
     # By appending, since two members may share a name. Every step starts by removing its old output.
-    command = (link.archiver.path, "qcs" if target.spec.os == "darwin" else "qcD", OUTPUT, inputs)
+    command = (link.archiver, "qcs" if target.spec.os == "darwin" else "qcD", OUTPUT, inputs)
     rule = Rule(f"archive{suffix}", "AR", command)
     return Edge(rule, (output,), objects, pool=target.pool, position=target.position)
 
@@ -95,7 +95,7 @@ def _link(target: Target, link: Link, output: str, objects: Argv, paths: Paths) 
         libraries.insert(0, "-Wl,--end-group")
     inputs = objects + paths.files(link.built_libraries)
     slot, suffix = _inputs_slot(inputs)
-    command = (link.linker.path, FLAGS, "-o", OUTPUT, slot, LIBS)
+    command = (link.linker, FLAGS, "-o", OUTPUT, slot, LIBS)
     files = (path for library in link.libraries for path in (library.file, *library.reads) if path)
     name, kind = ("link_extension", Kind.LINK_EXTENSION) if target.extension else ("link", Kind.LINK)
     return Edge(

@@ -42,7 +42,7 @@ class CompileReader:
     def __init__(self, toolchain: Toolchain) -> None:
         self._toolchain = toolchain
         self._toolkit_roots = set(toolchain.toolkit.include_roots if toolchain.toolkit else ())
-        self._searched_anyway = own_include_folders(toolchain.machine, toolchain.compilers.cxx.path, "c++", ())
+        self._searched_anyway = own_include_folders(toolchain.machine, toolchain.compilers.cxx, "c++", ())
         self.read = functools.cache(self._read)
 
     def _read(self, arguments: tuple[str, ...], language: str, folder: str) -> tuple[Setting, ...]:
@@ -70,7 +70,7 @@ class CompileReader:
     @functools.cached_property
     def _default_standard(self) -> str:
         toolchain = self._toolchain
-        macros = toolchain.machine.run([toolchain.compilers.cxx.path, "-E", "-dM", "-x", "c++", os.devnull]).stdout
+        macros = toolchain.machine.run([toolchain.compilers.cxx, "-E", "-dM", "-x", "c++", os.devnull]).stdout
         return "gnu++" + "".join(re.findall(r"#define __cplusplus \d\d(\d\d)", macros))
 
     def _host_settings(self, option: Option, folder: str) -> Iterator[tuple[object, Setting]]:

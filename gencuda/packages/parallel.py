@@ -12,7 +12,7 @@ def threads(toolchain: Toolchain, _: str) -> Package:
 
 
 def openmp(toolchain: Toolchain, _: str) -> Package | Missing:
-    cxx = toolchain.compilers.cxx.path
+    cxx = toolchain.compilers.cxx
     answer = toolchain.machine.run([cxx, "-fopenmp", "-include", "omp.h", "-E", "-dM", "-x", "c++", os.devnull])
     found = re.search(r"#define _OPENMP (\d+)", answer.stdout)
     if not answer.ok or not found:

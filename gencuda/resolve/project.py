@@ -101,8 +101,7 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
             scope, request, layout.work, is_staged=pipeline == "staged" and not launcher
         ),
         host_compilers={
-            used.spec: f"{used.spec.name or used.compilers.description} ({used.compilers.cxx.path})"
-            for used in compiling
+            used.spec: f"{used.spec.name or used.compilers.description} ({used.compilers.cxx})" for used in compiling
         },
         other_cuda_compilers=tuple(filter(None, unique(used.other_cuda_compiler for used in with_cuda))),
         toolkit=toolkits[0] if toolkits else None,

@@ -20,7 +20,6 @@ from gencuda.resolve.delivery import Installation, Test
 from gencuda.resolve.evaluate.options import Setting
 from gencuda.resolve.settings.merge import Layer
 from gencuda.toolchain.arches import Selection
-from gencuda.toolchain.compilers import Tool
 from gencuda.toolchain.interface import Compile, DeviceLink, GpuCompiler
 from gencuda.toolchain.launchers import Launcher
 from gencuda.toolchain.spec import Spec
@@ -54,9 +53,9 @@ class Fatbin(NamedTuple):
 class Link(NamedTuple):
     """What goes into an archive, or onto a link line."""
 
-    archiver: Tool | None
+    archiver: str | None
     """A binary needs one only for a long device link."""
-    linker: Tool
+    linker: str
     objects: tuple[str, ...]
     device_link: DeviceLink | None = None
     built_libraries: tuple[str, ...] = ()
@@ -175,7 +174,7 @@ class DriverStub(NamedTuple):
     path: str
     toolkit_stub: str
     """Empty if the toolkit has none, and `compiler` must build one from `source`."""
-    compiler: Tool
+    compiler: str
     source: str
 
 

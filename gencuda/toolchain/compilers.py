@@ -13,12 +13,6 @@ from gencuda.toolchain.machine import Machine
 from gencuda.toolchain.spec import Spec
 
 
-class Tool(NamedTuple):
-    path: str
-    files: tuple[str, ...]
-    """The files that it consists of, as far as a configure can tell."""
-
-
 class Named(NamedTuple):
     """A program that someone asked for; `source` says who, as in "CXX"."""
 
@@ -26,11 +20,12 @@ class Named(NamedTuple):
     program: Text
 
 
-def require_tool(machine: Machine, name: str, role: str, hint: str = "", position: Position | None = None) -> Tool:
+def require_tool(machine: Machine, name: str, role: str, hint: str = "", position: Position | None = None) -> str:
     path = machine.which(name)
     if not path:
         raise ToolError(f"cannot find {name}, {role}", position, hint)
-    return Tool(path, machine.watcher.files([path]))
+    machine.watcher.file(path)
+    return path
 
 
 class Compilers:
@@ -50,13 +45,13 @@ class Compilers:
         value = None if self._spec.c or self._spec.cxx else self._machine.getenv(variable)
         return Named(variable, Text(value)) if value else None
 
-    def _require(self, named: Named, name: str = "") -> Tool:
+    def _require(self, named: Named, name: str = "") -> str:
         name = name or named.program.value
         hint = "name one program, without arguments" if " -" in name or " " in os.path.basename(name) else ""
         return require_tool(self._machine, name, f"the tool named by {named.source}", hint, named.program.position)
 
     @cached_property
-    def cxx(self) -> Tool:
+    def cxx(self) -> str:
         """Compiles C++, and links."""
         if named := self._from_spec(self._spec.cxx):
             return self._require(named)
@@ -70,7 +65,7 @@ class Compilers:
         return require_tool(self._machine, name, "the host C++ compiler", "install g++, or pass --host-compiler")
 
     @cached_property
-    def for_nvcc(self) -> Tool:
+    def for_nvcc(self) -> str:
         """Compiles the host side of CUDA, unless none is named and the toolkit wants another."""
         named = None if self.one_serves_all else self._only_for_nvcc()
         return self._require_cxx(named) if named else self.cxx
@@ -87,28 +82,28 @@ class Compilers:
     def _only_for_nvcc(self) -> Named | None:
         return self._from_environment("CUDAHOSTCXX") or self._named_for_nvcc
 
-    def _require_cxx(self, named: Named) -> Tool:
+    def _require_cxx(self, named: Named) -> str:
         name = named.program.value
         return self._require(named, f"{name}/g++" if os.path.isdir(name) else _sibling(name, _TO_CXX))
 
     @cached_property
-    def c(self) -> Tool:
+    def c(self) -> str:
         if named := self._from_spec(self._spec.c) or (None if self._flag else self._from_environment("CC")):
             return self._require(named)
-        sibling = self._machine.which(_sibling(self.cxx.path, _TO_C))
+        sibling = self._machine.which(_sibling(self.cxx, _TO_C))
         # C is always compiled with `-x c`, so the C++ driver serves too.
         return require_tool(self._machine, sibling, "the C compiler") if sibling else self.cxx
 
     @cached_property
-    def ar(self) -> Tool:
+    def ar(self) -> str:
         if named := self._from_spec(self._spec.ar) or self._from_environment("AR"):
             return self._require(named)
-        sibling = self._machine.which(_sibling(self.cxx.path, _TO_AR))
-        name = sibling if sibling and sibling != self.cxx.path else "ar"
+        sibling = self._machine.which(_sibling(self.cxx, _TO_AR))
+        name = sibling if sibling and sibling != self.cxx else "ar"
         return require_tool(self._machine, name, "the archiver", "install binutils")
 
     @cached_property
-    def nasm(self) -> Tool:
+    def nasm(self) -> str:
         if named := self._from_spec(self._spec.nasm):
             return self._require(named)
         return require_tool(self._machine, "nasm", "which assembles .asm sources", "install nasm")
@@ -116,18 +111,18 @@ class Compilers:
     @cached_property
     def library_folders(self) -> list[str]:
         """Where the linker looks without being told."""
-        answer = self._machine.run([self.cxx.path, "-print-search-dirs"])
+        answer = self._machine.run([self.cxx, "-print-search-dirs"])
         found = re.search(r"^libraries: =(.*)$", answer.stdout, re.MULTILINE)
         folders = [*(found[1].split(":") if found else ()), *(SEARCHED_BY_LD_ALONE if self._spec.runs_here else ())]
         return list(dict.fromkeys(os.path.realpath(folder) for folder in folders if os.path.isdir(folder)))
 
     @cached_property
     def assembles_with_gas(self) -> bool:
-        return "GNU assembler" in self._machine.run([self.c.path, *_ASK_THE_ASSEMBLER]).stdout
+        return "GNU assembler" in self._machine.run([self.c, *_ASK_THE_ASSEMBLER]).stdout
 
     @cached_property
     def description(self) -> str:
-        return self.describe(self.cxx.path)
+        return self.describe(self.cxx)
 
     def describe(self, compiler: str) -> str:
         answer = self._machine.run([compiler, "-E", "-dM", "-x", "c++", os.devnull])

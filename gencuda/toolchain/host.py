@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from gencuda.engine.settings import Kind
 from gencuda.toolchain.commands import FLAGS, INPUTS, OUTPUT, WRITE_DEPFILE, Argv, Command, Rule, Slot
-from gencuda.toolchain.compilers import Tool
 from gencuda.toolchain.interface import Compile
 from gencuda.toolchain.options import GCC, Option, arguments_of
 
@@ -41,14 +40,14 @@ def parsing_flags(options: Iterable[Option]) -> list[str]:
 
 @dataclass(frozen=True)
 class HostCompiler:
-    tool: Tool
+    program: str
     has_colours: bool = False
     """A vendor's compiler may not know the flag."""
     uses_gas: bool = False
 
     def rule(self, settings: Compile, extension: str) -> Rule:
         name = "cc" if settings.language == "c" else settings.language
-        command: Command = (self.tool.path, FLAGS, *WRITE_DEPFILE, "-c", INPUTS, "-o", OUTPUT)
+        command: Command = (self.program, FLAGS, *WRITE_DEPFILE, "-c", INPUTS, "-o", OUTPUT)
         if self.uses_gas:  # Only the assembler knows what .include and .incbin read.
             command += ("-Xassembler", "--MD", "-Xassembler", Slot("out", suffix=".as.d"))
         as_run = (*command, COLOURS) if self.has_colours else command
@@ -93,7 +92,7 @@ class Nasm(HostCompiler):
     object_format: str = "elf64"
 
     def rule(self, settings: Compile, extension: str) -> Rule:
-        command = (self.tool.path, "-f", self.object_format, FLAGS, INPUTS, "-o", OUTPUT)
+        command = (self.program, "-f", self.object_format, FLAGS, INPUTS, "-o", OUTPUT)
         return Rule("nasm", "NASM", command, Kind.NASM)
 
     def flags(self, settings: Compile, extension: str, roots: Sequence[str], system_roots: Sequence[str]) -> Argv:

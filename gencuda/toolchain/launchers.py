@@ -42,7 +42,7 @@ def find_launcher(machine: Machine, written: str) -> Launcher:
         program, *arguments = [written] if os.path.isfile(written) else shlex.split(written)
     except ValueError:
         raise UsageError(f"--launcher '{written}' is not a command") from None
-    path = require_tool(machine, program, "the launcher").path
+    path = require_tool(machine, program, "the launcher")
     # Only a cache is asked for its version: any other program might take the flag for a command.
     is_cache = any("ccache" in os.path.basename(name) for name in (path, os.path.realpath(path)))
     found = (

@@ -11,7 +11,7 @@ from gencuda.errors import Notice, Position, Report, Text, ToolError, UsageError
 from gencuda.manifest import values
 from gencuda.manifest.request import CUDA_MODES, Request
 from gencuda.toolchain.arches import KEYWORDS, ArchModel, Selection
-from gencuda.toolchain.compilers import Compilers, Tool
+from gencuda.toolchain.compilers import Compilers
 from gencuda.toolchain.cross import is_for_another_cpu, is_for_this_machine, triple_of
 from gencuda.toolchain.cuda_choice import CUDA_COMPILERS, CudaChoice, choose_cuda_compiler
 from gencuda.toolchain.gpus import gpus
@@ -64,7 +64,7 @@ class Toolchain:
 
     @cached_property
     def triple(self) -> str:
-        return triple_of(self.machine, self.compilers.cxx.path)
+        return triple_of(self.machine, self.compilers.cxx)
 
     @cached_property
     def is_cross(self) -> bool:
@@ -131,13 +131,13 @@ class Toolchain:
         return Refusals(self.machine, self._clang, self.require_toolkit(), self.compilers)
 
     @property
-    def cuda_tool(self) -> Tool:
-        return self._clang.tool if self._clang else self.require_toolkit().nvcc
+    def cuda_files(self) -> tuple[str, ...]:
+        return (self._clang or self.require_toolkit()).files
 
     @property
     def other_cuda_compiler(self) -> str:
         """A description of the one that compiles CUDA, where that is not the toolkit's own."""
-        return f"clang {self._clang.version} ({self._clang.tool.path})" if self._clang else ""
+        return f"clang {self._clang.version} ({self._clang.path})" if self._clang else ""
 
     def has_cuda_compiler(self, name: Text) -> bool:
         wanted = values.choice(name, CUDA_COMPILERS, "CUDA compiler")
@@ -225,7 +225,7 @@ class Toolchain:
     @cached_property
     def change_of_host(self) -> Notice | None:
         """Tells the user that nvcc does not get the default compiler, if it does not."""
-        default, chosen = self.compilers.for_nvcc.path, self.require_toolkit().host.compiler
+        default, chosen = self.compilers.for_nvcc, self.require_toolkit().host.compiler
         if chosen == default:
             return None
         message = f"{self._unsupported(default)}, so nvcc uses {self.compilers.describe(chosen)} ({chosen})"

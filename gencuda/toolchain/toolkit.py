@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from gencuda.device.arch import Arch
 from gencuda.manifest.versions import numbers
-from gencuda.toolchain.compilers import Tool
 
 SHIM_HEADERS = ("curand_mtgp32_kernel.h", "texture_fetch_functions.h")
 """clang's CUDA wrapper includes these, and a toolkit may lack them."""
@@ -21,7 +20,9 @@ class Host(NamedTuple):
 
 
 class Toolkit(NamedTuple):
-    nvcc: Tool
+    nvcc: str
+    files: tuple[str, ...]
+    """The programs that a compile runs, as far as a configure can tell."""
     version: str
     root: str
     nvcc_folder: str

@@ -46,7 +46,7 @@ def test_doctor_lists_toolkits_and_gives_a_fix_for_each_problem(project, monkeyp
     monkeypatch.setattr(
         "gencuda.commands.doctor.ask_driver", lambda _: DriverReport("11.4", [(35, "K40"), (80, "A100")])
     )
-    status, found = findings(project, "--nvcc", tools.toolkit().nvcc.path)
+    status, found = findings(project, "--nvcc", tools.toolkit().nvcc)
     text = "\n".join(text for _, text, _ in found)
     assert status == 0
     for words in (

@@ -113,7 +113,7 @@ def test_flags_survive_for_nvcc(project, tmp_path):
     project.write({"user/a.cu": CHECKS})
     body = "find_package(k REQUIRED)\n" + USE.format("cuda", "a.cu", 3)
     body += "set_target_properties(cuda PROPERTIES CUDA_SEPARABLE_COMPILATION ON)"
-    nvcc = tools.toolkit().nvcc.path
+    nvcc = tools.toolkit().nvcc
     build_with_cmake(project, prefix, body, "-DCMAKE_CUDA_ARCHITECTURES=80", languages="CUDA", env={"CUDACXX": nvcc})
     project.run("user/out/cuda", status=42)
     project.run(nvcc, "-c", "user/a.cu", "-DEXPECTED=3", *pkg_config(project, prefix, "--variable=cuda_flags", "k"))

@@ -38,7 +38,7 @@ def launcher(project):
 
 @pytest.fixture
 def nvcc():
-    return tools.toolkit().nvcc.path
+    return tools.toolkit().nvcc
 
 
 def stats(project):

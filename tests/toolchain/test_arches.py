@@ -87,7 +87,7 @@ def test_a_group_keeps_its_own_arches_and_no_ptx_list_made_for_others(project):
 
 
 def test_all_means_what_the_real_nvcc_lists(project):
-    listed = {int(code[3:]) for code in tools.output(tools.toolkit().nvcc.path, "--list-gpu-code").split()}
+    listed = {int(code[3:]) for code in tools.output(tools.toolkit().nvcc, "--list-gpu-code").split()}
     everything = {
         arch.number for arch in project.manifest("sources: a.cu", "a.cu").resolve(arches="all").arches.code.sass
     }

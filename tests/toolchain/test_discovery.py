@@ -9,7 +9,7 @@ from tests.workspace import KERNEL
 @pytest.fixture
 def wrapper(project, monkeypatch):
     """Makes a toolkit folder whose nvcc is a script around the real one."""
-    real = tools.toolkit().nvcc.path
+    real = tools.toolkit().nvcc
     for name in ("CUDACXX", "CUDA_PATH", "CUDA_HOME"):
         monkeypatch.delenv(name, raising=False)
     project.manifest("sources: a.cu\narches: 80", "a.cu")

@@ -73,7 +73,7 @@ def test_a_named_compiler_is_never_replaced_and_the_hint_names_one_that_works(pr
 
 
 def test_a_machine_with_only_a_numbered_compiler(project, compiler, monkeypatch):
-    monkeypatch.setenv("CUDACXX", tools.toolkit().nvcc.path)
+    monkeypatch.setenv("CUDACXX", tools.toolkit().nvcc)
     only = compiler("g++-13")
     for name in ("as", "ar"):
         (project / "bin" / name).symlink_to(shutil.which(name))

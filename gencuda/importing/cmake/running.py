@@ -94,7 +94,7 @@ def _run(
     environment |= {name: os.environ[name] for name in _TOOL_VARIABLES if name in os.environ}
     environment.setdefault("CMAKE_BUILD_TYPE", "Release")
     if toolkit:
-        environment.setdefault("CUDACXX", toolkit.nvcc.path)
+        environment.setdefault("CUDACXX", toolkit.nvcc)
     if toolkit and toolkit.wheel_folder:  # That nvcc does not find its own libraries.
         environment["LIBRARY_PATH"] = os.pathsep.join(toolkit.library_folders)
     includes = filter(None, (variables_in(arguments).get(_INCLUDES), f"{TEMPLATE_FOLDER}/properties.cmake"))

@@ -25,8 +25,8 @@ def find(toolchain: Toolchain, query: Query) -> Package | Missing:
     if not (cmake := machine.which("cmake", [os.path.join(os.path.dirname(sys.executable), "cmake")])):
         return Missing("to look for it as a CMake package, install CMake 3.21 or later, as with `pip install cmake`")
     settings, toolkit = compiler_settings(toolchain), toolchain.toolkit
-    tools = [cmake, *toolchain.compilers.cxx.files, *(toolkit.nvcc.files if toolkit else ())]
-    variables = [*map(machine.getenv, variables_of(name)), machine.identify(toolchain.compilers.cxx.path)]
+    tools = [cmake, toolchain.compilers.cxx, *(toolkit.files if toolkit else ())]
+    variables = [*map(machine.getenv, variables_of(name)), machine.identify(toolchain.compilers.cxx)]
     question = [digest(read(PROJECT)), query, settings, tools, prefixes(toolchain, name), variables]
     if not (answer := machine.answers.recall(question)):
         answer, files = _ask(cmake, toolchain, query)

@@ -37,15 +37,15 @@ class Outcome(NamedTuple):
 def compiler_settings(toolchain: Toolchain) -> dict[str, str]:
     """CMake's variables for the compilers that the build will use."""
     compilers, spec, toolkit = toolchain.compilers, toolchain.spec, toolchain.toolkit
-    settings = {"CMAKE_CXX_COMPILER": compilers.cxx.path}
+    settings = {"CMAKE_CXX_COMPILER": compilers.cxx}
     if compilers.c != compilers.cxx:
-        settings["CMAKE_C_COMPILER"] = compilers.c.path
+        settings["CMAKE_C_COMPILER"] = compilers.c
     if toolchain.is_cross or not spec.runs_here:
         cpu = cpu_of(toolchain.triple) if is_for_another_cpu(toolchain.triple) else spec.cpu
         settings |= {"CMAKE_SYSTEM_NAME": spec.os.capitalize(), "CMAKE_SYSTEM_PROCESSOR": cpu}
     if toolkit:
         settings |= {
-            "CMAKE_CUDA_COMPILER": toolkit.nvcc.path,
+            "CMAKE_CUDA_COMPILER": toolkit.nvcc,
             "CMAKE_CUDA_HOST_COMPILER": toolkit.host.compiler,
             "CMAKE_CUDA_ARCHITECTURES": str(min(toolkit.arches).number),
             "CUDAToolkit_ROOT": os.path.dirname(toolkit.nvcc_folder),

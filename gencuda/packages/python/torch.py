@@ -113,7 +113,7 @@ def _objection(toolchain: Toolchain, version: str, cuda: str, query: Query) -> N
     if not cuda:
         message = f"torch {version} has no CUDA, so its CUDA headers, such as c10/cuda/CUDAStream.h, do not compile"
         return Notice("note", message, hint="to use them, install a CUDA build of torch")
-    message = f"torch {version} is built for CUDA {cuda}, and {toolkit.nvcc.path} is CUDA {toolkit.version}"
+    message = f"torch {version} is built for CUDA {cuda}, and {toolkit.nvcc} is CUDA {toolkit.version}"
     hint = f"point CUDA_HOME at a CUDA {cuda} toolkit, or install a torch that is built for CUDA {toolkit.major}"
     if toolkit.major != numbers(cuda)[0]:
         return Notice("error", message, hint=hint)

@@ -57,14 +57,13 @@ def trial_for(scope: Scope, check: Block, arches: ArchRequest | None) -> Trial:
     names = [entry.value for layer in layers for entry in layer.libs if isinstance(entry, Text)]
     searched = (*folders, *toolchain.compilers.library_folders) if names else ()
     hosts = [toolchain.compilers.cxx, toolchain.compilers.for_nvcc if language == "cuda" else toolchain.compilers.c]
-    tools = [*hosts, *([toolchain.cuda_tool] if language == "cuda" else [])]
     return Trial(
         f"check{_EXTENSIONS[language]}",
         source if has_main else source + _MAIN,
         _commands(scope, layers, language, code, links),
         _commands(scope, [*layers, _LIST_WHAT_IS_READ], language, code, links),
-        [path for tool in tools for path in tool.files],
-        [toolchain.machine.identify(tool.path) for tool in hosts],
+        [*hosts, *(toolchain.cuda_files if language == "cuda" else ())],
+        list(map(toolchain.machine.identify, hosts)),
         [f"{folder}/lib{name}{ending}" for folder in searched for name in names for ending in (".so", ".a")],
     )
 
@@ -139,7 +138,7 @@ def _commands(scope: Scope, layers: list[Layer], language: str, code: DeviceCode
     if not links:
         return [command]
     runtime = cuda.runtime(toolchain, "static", is_device_linked=False)
-    return [command, [toolchain.compilers.cxx.path, "check.o", *_link_arguments(scope, layers, runtime)]]
+    return [command, [toolchain.compilers.cxx, "check.o", *_link_arguments(scope, layers, runtime)]]
 
 
 def _link_arguments(scope: Scope, layers: list[Layer], runtime: list[Library]) -> list[str]:

@@ -26,7 +26,7 @@ def screened(settings: Compile, scope: Scope, work: str) -> Compile:
         """As a system root it would move ahead of the C++ library, whose `#include_next` then finds nothing."""
         toolchain, language = scope.toolchain, _LANGUAGE_NAMES[settings.language]
         compiler = toolchain.compilers.cxx if language == "c++" else toolchain.compilers.c
-        path = toolchain.require_toolkit().host.compiler if settings.language == "cuda" else compiler.path
+        path = toolchain.require_toolkit().host.compiler if settings.language == "cuda" else compiler
         own = own_include_folders(toolchain.machine, path, language, host)
         return os.path.realpath(os.path.join(work, folder)) in own
 

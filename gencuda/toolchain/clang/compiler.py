@@ -54,9 +54,9 @@ class Clang(NamedTuple):
     def rule(self, settings: Compile, extension: str) -> Rule:
         if extension == ".ptx":
             return self.nvcc.rule(settings, extension)
-        tool, code, form = self.installation.tool, settings.code, settings.form
+        clang, code, form = self.installation, settings.code, settings.form
         # The id tells static symbols apart. By default it would come from the source's full path.
-        start: Command = (tool.path, *self.installation.arguments, FLAGS, Slot("out", "-cuid="), *WRITE_DEPFILE)
+        start: Command = (clang.path, *clang.arguments, FLAGS, Slot("out", "-cuid="), *WRITE_DEPFILE)
         end: Command = ("-c", INPUTS, "-o", OUTPUT)
         wanted = [*(f"sm_{arch}" for arch in code.sass), *(f"compute_{arch}" for arch in code.ptx)]
         wanted = [self.header_pass] if form == "header" else wanted + [PRECOMPILED] * bool(settings.header_wrapper)

@@ -43,7 +43,7 @@ class Refusals:
     def _complaint(self, arguments: Sequence[str], arch: Arch | None = None, *, is_strict: bool = False) -> str:
         """Empty if clang's driver takes them, and would run the usual tools."""
         arch = arch or min(self._toolkit.arches)
-        command = (self._clang.tool.path, *self._clang.arguments, "-###", "-x", "cuda", f"--offload-arch=sm_{arch}")
+        command = (self._clang.path, *self._clang.arguments, "-###", "-x", "cuda", f"--offload-arch=sm_{arch}")
         strict = ["-Werror=unused-command-line-argument"] if is_strict else []
         said = self._machine.ask_once((*command, *arguments, *strict, "-c", os.devnull)).stderr
         if found := re.search(r"^\S+: error: (.*)", said, re.MULTILINE):
@@ -98,7 +98,7 @@ class Refusals:
 
     @cached_property
     def _nvccs_names(self) -> set[str]:
-        manual = self._machine.ask_once((self._toolkit.nvcc.path, "--help")).stdout
+        manual = self._machine.ask_once((self._toolkit.nvcc, "--help")).stdout
         pairs = re.findall(r"^(--[\w-]+)[^(]*\((-[\w-]+)\)", manual, re.MULTILINE)
         return {name for pair in pairs for name in pair if not name.startswith("-ftemplate-")}
 
@@ -110,7 +110,7 @@ class Refusals:
 
     def _check_runtime(self, option: Option, position: Position | None) -> None:
         if _NEEDS_CLANGS_RUNTIME.fullmatch(option.name) and not self._compilers.description.startswith("clang"):
-            hint = f"link with clang too: --host-compiler {self._clang.tool.path}; or build with --cuda-compiler nvcc"
+            hint = f"link with clang too: --host-compiler {self._clang.path}; or build with --cuda-compiler nvcc"
             raise self._refused(option, "needs its own runtime library for", position, hint)
 
     def _check_host_option(self, option: Option, position: Position | None) -> None:

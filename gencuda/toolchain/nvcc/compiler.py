@@ -55,7 +55,7 @@ class Nvcc(NamedTuple):
         # With a seed that ends in .optixir, cicc fails to read the C++ library's headers.
         ending = ".seed" if _MODES["optixir"] in arguments else ""
         seed = [Slot("out", "--frandom-seed=", ending)] if self.toolkit.has_random_seed else []
-        start = (program or self.toolkit.nvcc.path, *self.environment.prepend, "-ccbin", self.host_compiler)
+        start = (program or self.toolkit.nvcc, *self.environment.prepend, "-ccbin", self.host_compiler)
         return (*start, FLAGS, *seed, "--objdir-as-tempdir", *arguments, INPUTS, "-o", OUTPUT, *self.environment.append)
 
     def rule(self, settings: Compile, extension: str) -> Rule:

@@ -11,7 +11,7 @@ from gencuda.toolchain.toolkit import Host
 
 def choose_host(machine: Machine, compilers: Compilers, include_roots: Sequence[str], nvcc_folder: str) -> Host:
     """A compiler that someone named stays. The default gives way to one that the toolkit supports."""
-    compiler = compilers.for_nvcc.path
+    compiler = compilers.for_nvcc
     header = next(filter(os.path.exists, (f"{root}/crt/host_config.h" for root in include_roots)), "")
     if not header:
         return Host(compiler)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from gencuda.device.arch import Arch
 from gencuda.errors import ToolError
 from gencuda.manifest.versions import numbers
-from gencuda.toolchain.compilers import Compilers, Tool
+from gencuda.toolchain.compilers import Compilers
 from gencuda.toolchain.cross import is_for_this_machine
 from gencuda.toolchain.interface import FlagProblem
 from gencuda.toolchain.machine import Machine
@@ -30,7 +30,7 @@ def _version(banner: str) -> str:
 
 
 def probe_toolkit(machine: Machine, nvcc: str, compilers: Compilers, *, is_cross: bool = False) -> Toolkit:
-    compiler = compilers.for_nvcc.path
+    compiler = compilers.for_nvcc
     probes = [
         machine.start([nvcc, *arguments])
         for arguments in (["--version"], ["--help"], ["--list-gpu-code"], _dry_run_arguments(compiler))
@@ -66,7 +66,8 @@ def probe_toolkit(machine: Machine, nvcc: str, compilers: Compilers, *, is_cross
     libraries = tuple(folder for folder in libraries if not holds_stubs(folder))
     native = tuple(folder for folder in libraries if not is_cross or _holds_this_machines_runtime(folder))
     return Toolkit(
-        nvcc=Tool(nvcc, machine.watcher.files(parts)),
+        nvcc=nvcc,
+        files=machine.watcher.files(parts),
         version=version,
         root=root,
         nvcc_folder=here,
@@ -94,7 +95,7 @@ def other_toolkits(machine: Machine, chosen: Toolkit | None) -> Iterator[tuple[s
     folders = [*os.get_exec_path(), *(f"{folder}/cu13/bin" for folder in wheel_folders())]
     folders += sorted(glob.glob("/usr/local/cuda*/bin") + glob.glob("/opt/cuda*/bin"))
     folders += sorted(glob.glob("/opt/nvidia/hpc_sdk/*/*/cuda/*/bin"))
-    seen = {os.path.realpath(path) for path in (chosen.nvcc.path, f"{chosen.nvcc_folder}/nvcc")} if chosen else set()
+    seen = {os.path.realpath(path) for path in (chosen.nvcc, f"{chosen.nvcc_folder}/nvcc")} if chosen else set()
     for nvcc in filter(None, (shutil.which("nvcc", path=folder) for folder in folders)):
         if os.path.realpath(nvcc) not in seen and not is_sccache(machine, nvcc):
             seen.add(os.path.realpath(nvcc))
@@ -104,7 +105,7 @@ def other_toolkits(machine: Machine, chosen: Toolkit | None) -> Iterator[tuple[s
 
 def arches_meant_by(machine: Machine, toolkit: Toolkit, keyword: str) -> list[int]:
     command = [
-        toolkit.nvcc.path,
+        toolkit.nvcc,
         *([f"-arch={keyword}"] if keyword else []),
         *_dry_run_arguments(toolkit.host.compiler),
     ]
@@ -117,7 +118,7 @@ def host_flag_problem(machine: Machine, toolkit: Toolkit, option: Option) -> Fla
     standard = cxx_standard(option)
     if not standard or (flag := standard_arguments(standard)[0]) in _IN_EVERY_NVCC:
         return None
-    if machine.ask_once((toolkit.nvcc.path, flag, *_dry_run_arguments(toolkit.host.compiler))).ok:
+    if machine.ask_once((toolkit.nvcc, flag, *_dry_run_arguments(toolkit.host.compiler))).ok:
         return None
     return FlagProblem(f"is left out for CUDA sources: CUDA {toolkit.version} does not know that standard", True)
 

@@ -25,7 +25,7 @@ _ATTACHED = re.compile(r"(-[DUILl]|-[Ot](?=[0-9]))(.+)", re.DOTALL)
 class CommandReader:
     def __init__(self, machine: Machine, toolkit: Toolkit) -> None:
         self._machine, self._toolkit = machine, toolkit
-        manual = machine.run([toolkit.nvcc.path, "--help"]).stdout
+        manual = machine.run([toolkit.nvcc, "--help"]).stdout
         self._short = {name: name for name in _UNLISTED}
         self._take_a_value = set(_UNLISTED)
         for long, value, short in re.findall(r"^(--[\w-]+) *([<{][^(]*)?\((-[\w-]+)\)", manual, re.MULTILINE):
@@ -47,7 +47,7 @@ class CommandReader:
 
     def _is_nvccs_own(self, word: str) -> bool:
         """Its manual does not list them all."""
-        probe = (self._toolkit.nvcc.path, word, "--dryrun", "-c", "probe.cu")
+        probe = (self._toolkit.nvcc, word, "--dryrun", "-c", "probe.cu")
         return word.startswith("-") and "Unknown option" not in self._machine.ask_once(probe).stderr
 
     def read(self, arguments: Sequence[str]) -> CudaCommand:

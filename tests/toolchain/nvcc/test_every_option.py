@@ -67,7 +67,7 @@ def manifest(options):
 @pytest.mark.thorough
 @pytest.mark.parametrize("pipeline", ["nvcc", "staged"])
 def test_each_option_builds_or_is_refused_with_a_reason(project, pipeline):
-    nvcc = tools.toolkit().nvcc.path
+    nvcc = tools.toolkit().nvcc
     project.write({"k.cu": KERNEL, "options.txt": "--threads 2 -DX", "folder/empty": ""})
     taken = [option for option in listed_options(nvcc) if is_taken(nvcc, option, project.root, "--dryrun")]
     assert len(taken) > 100 and ["--threads", "2"] in taken

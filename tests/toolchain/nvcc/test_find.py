@@ -11,7 +11,7 @@ from tests import tools
 @pytest.fixture
 def real(project, monkeypatch):
     """The real nvcc, which is on PATH behind the folder `cache`."""
-    nvcc = project.script("real/nvcc", f'exec "{tools.toolkit().nvcc.path}" "$@"')
+    nvcc = project.script("real/nvcc", f'exec "{tools.toolkit().nvcc}" "$@"')
     for name in ("CUDACXX", "CUDA_PATH", "CUDA_HOME"):
         monkeypatch.delenv(name, raising=False)
     (project / "cache").mkdir()

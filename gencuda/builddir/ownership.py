@@ -9,6 +9,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Mapping
+from pathlib import PurePath
 
 from gencuda.disk.files import holds, write_if_changed
 from gencuda.disk.layout import Layout
@@ -67,13 +68,8 @@ def _from_build(layout: Layout, paths: Iterable[str]) -> set[str]:
 def _built_by_ninja(layout: Layout, wanted: set[str]) -> set[str]:
     """Makes the list again where it has been lost, from Ninja's log."""
     built = _from_build(layout, (os.path.join(layout.work, output) for output in outputs_logged(layout.build)))
-    folders = {f"{folder}/" for path in built for folder in _folders_above(path)}
+    folders = {f"{folder}/" for path in built for folder in PurePath(path).parents}
     return built | (folders & wanted)
-
-
-def _folders_above(path: str) -> Iterable[str]:
-    while path := os.path.dirname(path):
-        yield path
 
 
 def _file_on_the_way_to(layout: Layout, folder: str) -> str:
@@ -84,7 +80,7 @@ def _file_on_the_way_to(layout: Layout, folder: str) -> str:
 
 def _check_is_ours(layout: Layout, path: str, owned: set[str]) -> None:
     full = f"{layout.build}/{path}"
-    if path in owned or any(f"{folder}/" in owned for folder in (path, *_folders_above(path))):
+    if path in owned or any(f"{folder}/" in owned for folder in (path, *PurePath(path).parents)):
         return
     if os.path.islink(full) or not os.path.isdir(full):
         message = f"{shown_path(full)} is in the way of this build, and gencuda did not make it"

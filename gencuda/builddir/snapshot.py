@@ -5,7 +5,7 @@ import os
 import sys
 
 from gencuda.actions.traces import Files, FileState, Trace
-from gencuda.disk.files import PACKAGE_FOLDER, remove, write_if_changed
+from gencuda.disk.files import PACKAGE_FOLDER, write_if_changed
 from gencuda.disk.layout import Layout
 from gencuda.engine.receipts import Receipts
 from gencuda.engine.settings import SNAPSHOT_FILE
@@ -17,11 +17,6 @@ from gencuda.steps.check import current_snapshot, read_settings
 def writer(layout: Layout) -> str:
     """Names this gencuda and its project. Extensions are built for the Python that runs it, with its packages."""
     return f"{PACKAGE_FOLDER} in {sys.prefix} for {layout.source}"
-
-
-def invalidate(layout: Layout) -> None:
-    """Is called before any file is rewritten, so that a configure that is cut short runs again."""
-    remove(layout.state(SNAPSHOT_FILE))
 
 
 def save(layout: Layout, snapshot: Trace) -> None:

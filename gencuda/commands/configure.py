@@ -10,11 +10,11 @@ from gencuda.builddir.ownership import claim_outputs
 from gencuda.builddir.summary import summary_text
 from gencuda.device.embedding import embedding_files
 from gencuda.disk import answers
-from gencuda.disk.files import PACKAGE_FOLDER, link_if_changed, write_if_changed
+from gencuda.disk.files import PACKAGE_FOLDER, link_if_changed, remove, write_if_changed
 from gencuda.disk.layout import Layout
 from gencuda.disk.templates import TEMPLATE_FOLDER, loading
 from gencuda.disk.watch import Watcher
-from gencuda.engine.settings import SETTINGS_FILE
+from gencuda.engine.settings import SETTINGS_FILE, SNAPSHOT_FILE
 from gencuda.errors import Notice, Report
 from gencuda.graph.build import build_graph
 from gencuda.graph.edges import Graph
@@ -63,7 +63,7 @@ def configure_claimed(layout: Layout, request: Request, recorded: Observations |
         ),
     }
     os.makedirs(layout.state(""), exist_ok=True)
-    snapshot.invalidate(layout)
+    remove(layout.state(SNAPSHOT_FILE))  # First, so that a configure that is cut short runs again.
     claim_outputs(layout, project, graph, inputs)
     _prepare_build_folder(layout, project)
     if text := machine.answers.text():

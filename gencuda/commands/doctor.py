@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from gencuda.device.arch import Arch
@@ -29,22 +29,21 @@ class Finding(NamedTuple):
 def examine(request: Request) -> list[Finding]:
     machine = Machine(Watcher())
     toolchain = Toolchain(machine, request, lambda _: None, Spec())
-    findings = _guarded("host compiler", lambda: _host_compiler(toolchain))
+    findings = _guarded("host compiler", _host_compiler(toolchain))
     toolkit = None
     if findings[0].status == "ok":
-        findings += _guarded("toolkit", lambda: _toolkit(toolchain))
+        findings += _guarded("toolkit", _toolkit(toolchain))
         toolkit = toolchain.toolkit if findings[1].status == "ok" else None
     for version, nvcc in toolchain.other_toolkits(toolkit):
         findings.append(Finding("toolkit", "ok", f"CUDA {version} ({nvcc}), also found; --nvcc chooses it"))
-    findings += _guarded("ninja", _ninja)
+    findings += _guarded("ninja", _ninja())
     return findings + list(_driver(ask_driver(machine), toolkit))
 
 
-def _guarded(topic: str, check: Callable[[], Iterator[Finding]]) -> list[Finding]:
-    findings = []
+def _guarded(topic: str, check: Iterator[Finding]) -> list[Finding]:
+    findings: list[Finding] = []
     try:
-        for finding in check():
-            findings.append(finding)
+        findings += check  # What it yielded before an error is kept.
     except Error as error:
         findings.append(Finding(topic, "error", error.notices[0].message, error.notices[0].hint or "install it again"))
     return findings

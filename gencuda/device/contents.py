@@ -2,6 +2,7 @@
 
 import re
 import struct
+import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -48,7 +49,6 @@ def read_file(path: str, *, with_embedded: bool = False) -> Contents:
 def _wheel_contents(path: str) -> Contents:
     """Each unit is named after its member."""
     import zipfile
-    import zlib
 
     parts = []
     try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from ctypes import string_at
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from gencuda.device.arch import parse_entry
 from gencuda.device.contents import Contents, read_contents
 from gencuda.device.driver import Driver
+from gencuda.disk.files import read
 from gencuda.errors import BuildError, Text, UsageError
 
 Input = str | os.PathLike[str] | bytes | bytearray | memoryview
@@ -26,7 +28,7 @@ _NOT_FOR_THE_LINKER = {
 }
 
 
-class Module:
+class Module(AbstractContextManager["Module"]):
     """Loaded device code. Close it, or use it in a `with` statement."""
 
     def __init__(self, image: bytes) -> None:
@@ -44,9 +46,6 @@ class Module:
         handle, self._handle = self._handle, None
         if handle is not None:
             self._driver.call("unloading the module", "cuModuleUnload", handle)
-
-    def __enter__(self) -> Module:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -123,8 +122,7 @@ def _read(item: Any, number: int) -> tuple[str, bytes, Contents]:
     else:
         name = os.fspath(item)
         try:
-            with open(name, "rb") as file:
-                data = file.read()
+            data = read(name)
         except OSError as error:
             raise UsageError(f"cannot read {name}: {error.strerror}") from None
     contents = read_contents(memoryview(data), name)

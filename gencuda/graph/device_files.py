@@ -11,8 +11,7 @@ def device_edge(target: Target, step: DeviceLink | Fatbin | Copy, paths: Paths) 
         return Edge(COPY, (paths.file(step.destination),), (paths.file(step.source),), position=target.position)
     if isinstance(step, Fatbin):
         cubins = {str(arch): paths.source(path, target.position) for arch, path in step.cubins.items()}
-        inputs, (rule, flags) = tuple(cubins.values()), step.compiler.pack(cubins)
-        flags = (*step.flags, *flags)
+        inputs, (rule, flags) = tuple(cubins.values()), step.compiler.pack(cubins, step.link_flags)
     else:
         inputs = tuple(paths.source(path, target.position) for path in step.inputs)
         rule, flags = step.compiler.device_link(step, paths.folder)

@@ -4,6 +4,7 @@ import json
 import os
 import textwrap
 
+from gencuda.disk.files import read
 from gencuda.disk.layout import OWNERSHIP, Layout
 from gencuda.disk.templates import render
 from gencuda.errors import Notice, Report, shown_path
@@ -34,19 +35,10 @@ def editor_files(project: Project, graph: Graph, layout: Layout, report: Report)
         **{f"{shim}/{name}": "" for name in SHIM_HEADERS if toolkit},
     }
     settings = os.path.join(layout.source if in_tree else folder, ".clangd")
-    existing = _read(settings)
-    if existing is None or (existing.startswith(OWNERSHIP) and not os.path.islink(settings)):
+    existing = read(settings).decode(errors="replace") if os.path.isfile(settings) else ""
+    if not os.path.lexists(settings) or (existing.startswith(OWNERSHIP) and not os.path.islink(settings)):
         files[settings] = f"{OWNERSHIP} Remove this line to make the file your own.\n{lines}"
     elif "build/clangd" not in existing:
         hint = "for CUDA without false errors, add:\n" + textwrap.indent(f"---\n{lines}".rstrip(), "  ")
         report(Notice("note", f"{shown_path(settings)} is yours, so it stays as it is", hint=hint))
     return files
-
-
-def _read(path: str) -> str | None:
-    if not os.path.lexists(path):
-        return None
-    if not os.path.isfile(path):
-        return ""
-    with open(path, errors="replace") as file:
-        return file.read()

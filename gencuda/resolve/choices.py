@@ -24,7 +24,7 @@ from gencuda.toolchain.toolkit import Toolkit
 
 
 def choose_profile(scope: Scope, subprojects: list[Subproject]) -> tuple[Scope, list[Block]]:
-    """The scope that knows the profile, and the profile's blocks."""
+    """Returns the scope that knows the profile, and the profile's blocks."""
     parts = blocks_holding(scope, subprojects[0].manifest, "profiles")
     written = [(name.value, block) for part in parts for name, block in part.profiles.items()]
     names = {*BUILT_IN_PROFILES, *(name for name, _ in written)}
@@ -34,8 +34,7 @@ def choose_profile(scope: Scope, subprojects: list[Subproject]) -> tuple[Scope, 
     # A subproject may test for a profile that it has when it is built alone.
     known = frozenset(names | {name.value for other in subprojects for name in other.manifest.profiles})
     blocks = [block for name, block in written if name == profile]
-    built_in = profile if profile in BUILT_IN_PROFILES else "release"
-    return scope._replace(profile=profile, built_in_profile=built_in, known_profiles=known), blocks
+    return scope._replace(profile=profile, known_profiles=known), blocks
 
 
 def choose_arches(scope: Scope, root: Block, request: Request) -> ArchRequest:
@@ -66,7 +65,7 @@ def _torch_arches(scope: Scope) -> str:
 
 
 def is_for_python(request: Request, subprojects: list[Subproject]) -> bool:
-    """From the text alone, since the answer bears on which blocks apply."""
+    """Decides from the text alone, since the answer bears on which blocks apply."""
     blocks = (block for subproject in subprojects for block in subproject.manifest.descendants())
     return request.for_python or any(
         block.module or any(package.name.value == "torch" for package in block.packages) for block in blocks

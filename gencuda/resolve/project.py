@@ -25,7 +25,7 @@ from gencuda.resolve.evaluate.facts import Facts
 from gencuda.resolve.evaluate.globs import Globs
 from gencuda.resolve.evaluate.lineage import Subproject
 from gencuda.resolve.evaluate.scope import Scope
-from gencuda.resolve.evaluate.subprojects import Loader
+from gencuda.resolve.evaluate.subprojects import load_tree, report_slips
 from gencuda.resolve.exported import resolve_export
 from gencuda.resolve.linking.links import Linker
 from gencuda.resolve.linking.support import collect_support
@@ -56,7 +56,8 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
     toolchain = Toolchain(machine, request, report, Spec(), layout.state("").rstrip("/"), layout.work)
     toolchain.check_request()
     scope_at = functools.partial(_first_scope, request, errand, toolchain, checks)
-    scope, tree = Loader(scope_at, request.options, machine.watcher, report).load(folder)
+    tree = load_tree(folder, scope_at, request.options, machine.watcher)
+    scope = tree.scope._replace(report=report_slips(tree, report))
     subprojects = list(tree.subprojects.values())
     scope = scope._replace(is_for_python=is_for_python(request, subprojects), wheel=request.wheel or "")
     scope, profile = choose_profile(scope, subprojects)
@@ -67,7 +68,7 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
 
     declarations = Declarations(scope, tree, profile, arches)
     exported = [declarations.find_by_any_name(folder, name) for name in (request.export or "").splitlines()]
-    outliner = Outliner(declarations, arches, profile, layout.build)
+    outliner = Outliner(declarations, layout.build)
     order = outliner.in_dependency_order(exported or _wanted(declarations, subprojects, folder))
     if exported:
         targets, export = resolve_export(unique(item.label for item in exported), order, layout)
@@ -125,16 +126,16 @@ def _site_aliases(layout: Layout, root: str) -> dict[str, str]:
 
 
 def project_version(folder: str, request: Request, report: Report) -> str:
-    """Without looking for a compiler or a package. Empty if the manifest has none."""
+    """Returns the manifest's version, which may be empty, without looking for a compiler or a package."""
     machine = Machine(Watcher())
     toolchain = Toolchain(machine, request, report, Spec())
     scope_at = functools.partial(_first_scope, request, Errand(), toolchain, Checks())
-    scope, _ = Loader(scope_at, request.options, machine.watcher, lambda _: None).load(folder)
+    scope = load_tree(folder, scope_at, request.options, machine.watcher).scope
     return scope.at(folder).text(Text("$(version:-)")).value
 
 
 def _first_scope(request: Request, errand: Errand, toolchain: Toolchain, checks: Checks, root: str) -> Scope:
-    """Before any manifest is read."""
+    """Returns the scope at a root before any manifest is read."""
     machine, report = toolchain.machine, toolchain.report
     fetches = Fetches(root, request, errand, machine, report)
     return Scope(
@@ -142,7 +143,6 @@ def _first_scope(request: Request, errand: Errand, toolchain: Toolchain, checks:
         folder=root,
         options={},
         profile=request.profile or "release",
-        built_in_profile="release",
         known_profiles=frozenset(),
         sanitize=chosen_sanitizers(request.sanitize),
         pools={},

@@ -47,7 +47,7 @@ class Fatbin(NamedTuple):
     compiler: GpuCompiler
     cubins: Mapping[Arch, str]
     output: str
-    flags: tuple[str, ...] = ()
+    link_flags: Texts
 
 
 class Link(NamedTuple):

@@ -1,6 +1,6 @@
 """Finds the host's compilers and archiver."""
 
-import contextlib
+import glob
 import os
 import re
 from collections.abc import Sequence
@@ -139,22 +139,16 @@ class Compilers:
 def installed_compilers(machine: Machine, more_folders: Sequence[str] = ()) -> list[str]:
     """The C++ compilers for this machine, the best first: gcc before clang, and a later version before an earlier."""
     folders = [*(machine.getenv("PATH") or "").split(os.pathsep), *more_folders]
-    folders += (f"{_RED_HAT_TOOLSETS}/{name}/root/usr/bin" for name in reversed(_names_in(_RED_HAT_TOOLSETS)))
+    folders += sorted(glob.glob(_RED_HAT_TOOLSETS), reverse=True)
     ranks: dict[str, tuple[bool, int]] = {}
     for folder in filter(os.path.isabs, folders):
-        for name in _names_in(folder):
+        for name in sorted(glob.glob("*++*", root_dir=folder)):
             if (found := re.fullmatch(_COMPILER_NAME, name)) and machine.which(path := f"{folder}/{name}"):
                 ranks.setdefault(path, (found["family"] == "clang", -int(found["version"] or 0)))
     return sorted(ranks, key=ranks.__getitem__)
 
 
-def _names_in(folder: str) -> list[str]:
-    with contextlib.suppress(OSError):
-        return sorted(os.listdir(folder))
-    return []
-
-
-_RED_HAT_TOOLSETS = "/opt/rh"
+_RED_HAT_TOOLSETS = "/opt/rh/*/root/usr/bin"
 _COMPILER_NAME = rf"(?:{os.uname().machine}-conda-linux-gnu-)?(?P<family>g|clang)\+\+(?:-?(?P<version>[0-9]+))?"
 _ASK_THE_ASSEMBLER = ("-Wa,--version", "-c", "-x", "assembler", os.devnull, "-o", os.devnull)
 _TO_C = {"clang++": "clang", "g++": "gcc", "c++": "cc"}

@@ -12,13 +12,6 @@ from gencuda.toolchain.spec import Spec
 CUDA_COMPILERS = ("nvcc", "clang")
 
 
-class _Written(NamedTuple):
-    source: str
-    text: Text | None
-    role: str
-    """What it may name: only an `nvcc`; a `program` of either kind; or a `kind or program`, where `nvcc` means any."""
-
-
 class CudaChoice(NamedTuple):
     clang: Named | None
     nvcc: list[tuple[str, str | None]]
@@ -29,24 +22,24 @@ def choose_cuda_compiler(machine: Machine, request: Request, spec: Spec) -> Cuda
     """The first to name anything decides. If that is clang, the first nvcc that anyone names gives the toolkit."""
     toolchain = f"toolchain '{spec.name}'"
     written = [
-        _Written(toolchain, spec.cuda_compiler, "kind or program"),
-        _Written(toolchain, spec.nvcc, "nvcc"),
-        _Written("--cuda-compiler", Text(request.cuda_compiler or ""), "kind or program"),
-        _Written("--nvcc", Text(request.nvcc or ""), "nvcc"),
-        _Written("CUDACXX", Text(machine.getenv("CUDACXX") or ""), "program"),
+        (toolchain, "cuda_compiler", spec.cuda_compiler),
+        (toolchain, "nvcc", spec.nvcc),
+        ("--cuda-compiler", "cuda_compiler", Text(request.cuda_compiler or "")),
+        ("--nvcc", "nvcc", Text(request.nvcc or "")),
+        ("CUDACXX", "", Text(machine.getenv("CUDACXX") or "")),
     ]
+    given = [(source, key, text) for source, key, text in written if text and text.value]
     clang, nvccs = None, list[tuple[str, str | None]]()
-    for rank, (source, text, role) in enumerate(entry for entry in written if entry.text and entry.text.value):
-        assert text
-        if role != "nvcc" and _is_clang(machine, text.value):
+    for rank, (source, key, text) in enumerate(given):
+        if key != "nvcc" and _is_clang(machine, text.value):
             clang = Named(source, text) if rank == 0 else clang
-        elif (role, text.value) != ("kind or program", "nvcc"):
+        elif (key, text.value) != ("cuda_compiler", "nvcc"):  # That names a kind of compiler, and no program.
             nvccs.append((source, text.value))
     return CudaChoice(clang, nvccs)
 
 
 def _is_clang(machine: Machine, name: str) -> bool:
-    """By its name, or else by what it says, since it may be a wrapper."""
+    """Decides by the name, or else by what the program says, since it may be a wrapper."""
     file = os.path.basename(name)
     if "clang" in file or "nvcc" in file:
         return "nvcc" not in file

@@ -113,17 +113,14 @@ class GpuCompiler(Compiler, Protocol):
         With `keeps_kernels`, even a kernel that no input launches stays.
         """
 
-    def pack_flags(self, link_flags: Texts) -> Argv:
-        """What a device link's flags mean for `pack`."""
-
     def flags_to_share_kernels(self) -> Argv:
         """What it takes to launch the kernels of one shared library from another."""
 
     def device_link(self, link: DeviceLink, spell: Callable[[str], str]) -> tuple[Rule, Argv]:
         """The rule and its flags. `spell` gives a path as commands see it."""
 
-    def pack(self, cubins: Mapping[str, str]) -> tuple[Rule, Argv]:
-        """Makes a fatbin of the cubins, which are given by arch."""
+    def pack(self, cubins: Mapping[str, str], link_flags: Texts) -> tuple[Rule, Argv]:
+        """Makes a fatbin of the cubins, which are given by arch, as a device link with these flags would."""
 
     def support_links(self) -> Mapping[str, str]:
         """By path, the symlinks that its commands need in the build folder."""

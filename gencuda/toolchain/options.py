@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gencuda.errors import Text
 from gencuda.manifest.blocks import Texts
 
+DRAFT_STANDARDS = {"0x": "11", "1y": "14", "1z": "17", "2a": "20", "2b": "23", "2c": "26"}
 _OUTPUT_OPTIONS = re.compile(
     r"-(M|MM|MD|MMD|MF|MT|MQ|MP|MG|o|c)|-Wp,-MM?D,[^,]*|--generate-(nonsystem-)?dependenc[a-z-]*|--compile"
 )

@@ -40,8 +40,6 @@ class Scope(NamedTuple):
     folder: str
     options: Mapping[str, Setting]
     profile: str
-    built_in_profile: str
-    """The one whose settings it starts from."""
     known_profiles: frozenset[str]
     """Empty until every manifest is loaded."""
     sanitize: str | None

@@ -6,9 +6,10 @@ import functools
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import PurePath
 
 from gencuda.disk.watch import Watcher
-from gencuda.errors import ManifestError, Notice, Report, Text, UsageError, note, shown_path
+from gencuda.errors import ManifestError, Report, Text, UsageError, note, shown_path
 from gencuda.fetch.source import read_source
 from gencuda.manifest.blocks import Block
 from gencuda.manifest.document import NAMES, find_manifest, read_document
@@ -106,58 +107,36 @@ class Tree:
                     yield folder, child, Text(*entry)
 
 
-class Loader:
-    def __init__(
-        self, scope_at: Callable[[str], Scope], given_options: Mapping[str, str], watcher: Watcher, report: Report
-    ) -> None:
-        """`scope_at` gives the scope at a root, before its manifests are read."""
-        self._scope_at = scope_at
-        self._given_options = given_options
-        self._watcher = watcher
-        self._report = report
-        self._manifests: dict[str, Block | None] = {}
+def load_tree(
+    folder: str, scope_at: Callable[[str], Scope], given_options: Mapping[str, str], watcher: Watcher
+) -> Tree:
+    """Loads the highest project above `folder` that lists it, or else `folder` by itself.
 
-    def _manifest(self, folder: str) -> Block | None:
-        if folder not in self._manifests:
-            path = find_manifest(folder, self._watcher)
-            self._manifests[folder] = load_manifest(read_document(path)) if path else None
-        return self._manifests[folder]
+    `scope_at` gives the scope at a root, before its manifests are read.
+    """
 
-    def load(self, folder: str) -> tuple[Scope, Tree]:
-        """The highest project above `folder` that lists it, or else `folder` by itself; and the scope at its root."""
-        tree = self._highest_tree(folder)
-        if not tree.scope.fetches.declared:  # Otherwise a manifest that is yet to be fetched may declare more.
-            tree.options.check_all_known()
-        slips = review({subproject.folder: subproject.manifest for subproject in tree.subprojects.values()})
-        for slip in slips:
-            self._report(slip)
-        explained = {slip.position for slip in slips}
+    @functools.cache
+    def manifest_in(folder: str) -> Block | None:
+        path = find_manifest(folder, watcher)
+        return load_manifest(read_document(path)) if path else None
 
-        def report(notice: Notice) -> None:
-            """What follows from a slip, such as a folder that does not exist, needs no warning of its own."""
-            if notice.level != "warning" or notice.position not in explained:
-                self._report(notice)
-
-        return tree.scope._replace(report=report), tree
-
-    def _highest_tree(self, folder: str) -> Tree:
-        manifest = self._manifest(folder)
-        if not manifest:
-            raise UsageError(f"there is no {NAMES[0]} in {folder}", hint="run gencuda in the project's folder")
-        for above in _folders_above(folder):
-            if any(self._watcher.file(f"{above}/{name}") for name in NAMES):
-                root = self._manifest(above)
-                if root and root.find({"subprojects"}) and folder in (tree := self._tree(above, root)).subprojects:
-                    return tree
-        return self._tree(folder, manifest)
-
-    def _tree(self, top: str, root: Block) -> Tree:
-        tree = Tree(self._scope_at(top), self._given_options, self._manifest)
-        tree.add(Subproject(top, root, (), top))
-        return tree
+    if not manifest_in(folder):
+        raise UsageError(f"there is no {NAMES[0]} in {folder}", hint="run gencuda in the project's folder")
+    for top in (*map(str, reversed(PurePath(folder).parents[:-1])), folder):
+        if (root := manifest_in(top)) and (top == folder or root.find({"subprojects"})):
+            tree = Tree(scope_at(top), given_options, manifest_in)
+            tree.add(Subproject(top, root, (), top))
+            if folder in tree.subprojects:
+                break
+    if not tree.scope.fetches.declared:  # Otherwise a manifest that is yet to be fetched may declare more.
+        tree.options.check_all_known()
+    return tree
 
 
-def _folders_above(folder: str) -> list[str]:
-    """From the top down."""
-    parts = folder.split("/")[1:]
-    return ["/" + "/".join(parts[:count]) for count in range(1, len(parts))]
+def report_slips(tree: Tree, report: Report) -> Report:
+    """Warns of likely slips, and returns a way to report that leaves out what follows from them."""
+    slips = review({subproject.folder: subproject.manifest for subproject in tree.subprojects.values()})
+    for slip in slips:
+        report(slip)
+    explained = {slip.position for slip in slips}
+    return lambda notice: None if notice.level == "warning" and notice.position in explained else report(notice)

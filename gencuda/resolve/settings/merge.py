@@ -11,12 +11,11 @@ from gencuda.manifest.blocks import ALL_LANGUAGES, Texts
 from gencuda.packages.libraries import Library
 from gencuda.packages.provider import Package
 from gencuda.toolchain.interface import Compile, Compiler
-from gencuda.toolchain.options import SYNTAXES, FromEnvironment, Option, macro_name, words_of
+from gencuda.toolchain.options import DRAFT_STANDARDS, SYNTAXES, FromEnvironment, Option, macro_name, words_of
 
 T = TypeVar("T")
 
 _CUDA_FLAG_KINDS = ("host", "cuda", "ptxas")
-_DRAFT_NAMES = {"0x": "11", "1y": "14", "1z": "17", "2a": "20", "2b": "23", "2c": "26"}
 _SEARCH_OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter")
 
 
@@ -201,7 +200,7 @@ def _spelled(written: Text, plus: str) -> Text:
 
 def standard_number(standard: Text) -> str:
     """Of a C++ standard: 20 for gnu++2a."""
-    return _DRAFT_NAMES.get(standard.value[-2:], standard.value[-2:])
+    return DRAFT_STANDARDS.get(standard.value[-2:], standard.value[-2:])
 
 
 def _year(standard: Text) -> str:

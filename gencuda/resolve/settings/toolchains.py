@@ -13,7 +13,8 @@ from gencuda.resolve.settings.merge import Layer, last
 from gencuda.toolchain.spec import SYSTEMS, Spec, platform_name
 
 DEFAULT_NAME = "default"
-_SPEC_KEYS = ("c", "cxx", "ar", "nasm", "nvcc", "cuda_compiler", "os", "cpu", "host", "runner", "defaults")
+_PROGRAM_KEYS = ("c", "cxx", "ar", "nasm", "nvcc", "cuda_compiler")
+_SPEC_KEYS = (*_PROGRAM_KEYS, "os", "cpu", "host", "runner", "defaults")
 
 
 def choose_toolchain(
@@ -66,14 +67,10 @@ def _spec(scope: Scope, name: str, blocks: list[Block]) -> Spec:
     runner = list(scope.arguments(written_runner)) if written_runner else []
     if runner and "/" in runner[0].value:
         runner[0] = Text(os.path.join(scope.folder, runner[0].value))
+    programs = {key: program(last(getattr(block, key) for block in blocks)) for key in _PROGRAM_KEYS}
     return Spec(
         name=name,
-        c=program(last(block.c for block in blocks)),
-        cxx=program(last(block.cxx for block in blocks)),
-        ar=program(last(block.ar for block in blocks)),
-        nasm=program(last(block.nasm for block in blocks)),
-        nvcc=program(last(block.nvcc for block in blocks)),
-        cuda_compiler=program(last(block.cuda_compiler for block in blocks)),
+        **programs,
         os=system,
         cpu=cpu,
         runs_here=scope.boolean(last(block.host for block in blocks), default=(system, cpu) == (here.os, here.cpu)),

@@ -78,7 +78,7 @@ def with_settings(outline: Outline, targets: Mapping[str, Target], cycle: tuple[
     spec = scope.toolchain.spec
     extension = resolve_extension(outline) if outline.kind.is_python_extension else None
     layers = (
-        *lowest_layers(scope.built_in_profile, scope.toolchain, environment_layers(scope, outline.kind)),
+        *lowest_layers(scope.profile, scope.toolchain, environment_layers(scope, outline.kind)),
         *([extension_layer(outline, extension, [*outline.inherited, *specific])] if extension else []),
         *outline.inherited,
         *specific,

@@ -61,7 +61,7 @@ def arches_of(project: ArchRequest, scope: Scope, declaration: Declaration) -> A
 
 class Declarations:
     def __init__(self, at_root: Scope, tree: Tree, profile: list[Block], arches: ArchRequest) -> None:
-        self._at_root, self._tree, self._profile, self._arches = at_root, tree, profile, arches
+        self._at_root, self._tree, self.profile, self.arches = at_root, tree, profile, arches
         self._fetched_tops: dict[str, str] = {}
         self.by_label: dict[str, Declaration] = {}
         self._add(list(tree.subprojects.values()), at_root)
@@ -74,7 +74,7 @@ class Declarations:
                     raise _declared_twice(declaration, first)
 
     def _declare(self, subproject: Subproject, scope: Scope) -> Iterator[Declaration]:
-        manifest, profile = subproject.manifest, self._profile
+        manifest, profile = subproject.manifest, self.profile
         if is_single_target(manifest):
             own_name = folder_name(
                 subproject.folder if subproject.from_top else subproject.fetch_name or subproject.top
@@ -96,7 +96,7 @@ class Declarations:
                 )
                 if not disabled and (limit := block.find({"supported_arches"})):
                     tooled = choose_toolchain(variant, subproject, profile, block)[0]
-                    if not arches_of(self._arches, tooled, declaration):
+                    if not arches_of(self.arches, tooled, declaration):
                         declaration = declaration._replace(disabled_at=limit[1], lacks_arches=True)
                 yield declaration
 

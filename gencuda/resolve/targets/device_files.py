@@ -90,8 +90,7 @@ class DeviceFiles:
             names = self._named([kind.file_name])
             cubins = {arch: f"{outline.object_folder}/sm_{arch}.cubin" for arch in code.sass}
             compiler = self._toolchain.gpu_compiler()
-            flags = compiler.pack_flags(link_flags(compiler, self._target, sources))
-            self._steps.append(Fatbin(compiler, cubins, names[0], flags))
+            self._steps.append(Fatbin(compiler, cubins, names[0], link_flags(compiler, self._target, sources)))
             if code.ptx:
                 message = f"'{outline.declaration.name}' is linked ahead of time, so it holds no PTX for newer GPUs"
                 outline.scope.report(Notice("note", message, None, "set ptx: none on it to say that you know"))

@@ -59,7 +59,7 @@ def extension_layer(outline: Outline, extension: Extension, layers: Sequence[Lay
     if extension.abi3:
         defines.append("Py_LIMITED_API=0x{:02x}{:02x}0000".format(*numbers(extension.abi3)))
     # As in Python's own builds, so that all libraries agree on the layout of its objects.
-    if scope.built_in_profile in ("release", "profile"):
+    if scope.profile not in ("debug", "quick"):
         defines.append("NDEBUG")
     return Layer(
         system_include_roots=tuple(map(Text, python.include_roots)),

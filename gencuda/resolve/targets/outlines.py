@@ -65,11 +65,9 @@ class Outline(NamedTuple):
 
 
 class Outliner:
-    def __init__(self, declarations: Declarations, arches: ArchRequest, profile: list[Block], build: str) -> None:
-        self._profile = profile
-        self._build = build
+    def __init__(self, declarations: Declarations, build: str) -> None:
         self._declarations = declarations
-        self._arches = arches
+        self._build = build
 
     def in_dependency_order(self, wanted: Iterable[Declaration]) -> list[list[Outline]]:
         """The wanted targets and all that they need, each after its dependencies.
@@ -91,13 +89,15 @@ class Outliner:
     def _outline(self, declaration: Declaration) -> Outline:
         block, subproject, scope = declaration.block, declaration.subproject, declaration.scope
         whole = declaration.is_whole_manifest
-        scope, inherited = choose_toolchain(scope, subproject, self._profile, block)
-        arches = arches_of(self._arches, scope, declaration)
+        scope, inherited = choose_toolchain(scope, subproject, self._declarations.profile, block)
+        arches = arches_of(self._declarations.arches, scope, declaration)
         assert arches
         scope = arches.applied_to(scope)
         for above in subproject.parents if whole else (*subproject.parents, subproject):
             inherited += layers_of(scope._replace(folder=above.folder), above.manifest)
-        profile = [layer for part in self._profile for layer in layers_of(scope._replace(folder=scope.root), part)]
+        profile = [
+            layer for part in self._declarations.profile for layer in layers_of(scope._replace(folder=scope.root), part)
+        ]
         active = active_blocks(scope, block)
         written_type = last(part.block.type for part in active)
         kind = KINDS[values.choice(scope.text(written_type), KINDS, "type")] if written_type else DEFAULT_KIND

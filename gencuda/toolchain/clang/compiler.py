@@ -116,17 +116,14 @@ class Clang(NamedTuple):
         flags = self.nvcc.link_flags(own, inputs, lto, keeps_kernels=True)
         return (*flags, Text("-allow-unsupported-compiler")) if self.nvcc.toolkit.host.objection else flags
 
-    def pack_flags(self, link_flags: Texts) -> Argv:
-        return self.nvcc.pack_flags(link_flags)
-
     def flags_to_share_kernels(self) -> Argv:
         return ()
 
     def device_link(self, link: DeviceLink, spell: Callable[[str], str]) -> tuple[Rule, Argv]:
         return self.nvcc.device_link(link, spell)
 
-    def pack(self, cubins: Mapping[str, str]) -> tuple[Rule, Argv]:
-        return self.nvcc.pack(cubins)
+    def pack(self, cubins: Mapping[str, str], link_flags: Texts) -> tuple[Rule, Argv]:
+        return self.nvcc.pack(cubins, link_flags)
 
     def support_links(self) -> Mapping[str, str]:
         return self.nvcc.support_links()

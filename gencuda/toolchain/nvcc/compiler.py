@@ -130,9 +130,6 @@ class Nvcc(NamedTuple):
             flags = link_options.keeping_every_kernel(flags)
         return (*link_options.host_abi_flags(own["host"]), *flags)
 
-    def pack_flags(self, link_flags: Texts) -> Argv:
-        return link_options.fatbinary_flags(link_flags)
-
     def flags_to_share_kernels(self) -> Argv:
         """CUDA 13 keeps kernels, and instances of kernel templates, inside their library."""
         if self.toolkit.major < 13:
@@ -158,10 +155,10 @@ class Nvcc(NamedTuple):
         words += (flag.value for flag in link.flags)
         return Rule(name, "DLINK", command, Kind.NVCC_TOOL), tuple(words)
 
-    def pack(self, cubins: Mapping[str, str]) -> tuple[Rule, Argv]:
+    def pack(self, cubins: Mapping[str, str], link_flags: Texts) -> tuple[Rule, Argv]:
         command = (f"{self.toolkit.programs}/fatbinary", "-64", Slot("out", prefix="--create="), FLAGS)
         images = tuple(f"--image3=kind=elf,sm={arch},file={path}" for arch, path in cubins.items())
-        return Rule("fatbin", "FATBIN", command), images
+        return Rule("fatbin", "FATBIN", command), (*link_options.fatbinary_flags(link_flags), *images)
 
     def support_links(self) -> Mapping[str, str]:
         return dict(self.lto_links)

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+from gencuda.errors import Text
 from gencuda.toolchain.machine import Machine
+from gencuda.toolchain.options import NVCC, arguments_of
 
 
 class NvccEnvironment(NamedTuple):
@@ -18,13 +20,9 @@ def read_nvcc_environment(machine: Machine) -> NvccEnvironment:
     kept: dict[str, tuple[str, ...]] = {}
     # Of CUDAFLAGS only the host compiler is taken here: the rest is merged with a manifest's flags.
     for variable in ("NVCC_PREPEND_FLAGS", "CUDAFLAGS", "NVCC_APPEND_FLAGS"):
-        words = iter(machine.words(variable))
-        arguments = []
-        for word in words:
-            option, _, value = word.partition("=")
-            if option in ("-ccbin", "--compiler-bindir"):
-                host_compiler = (variable, value or next(words, ""))
-            else:
-                arguments.append(word)
-        kept[variable] = tuple(arguments)
+        options = list(NVCC.read(map(Text, machine.words(variable))))
+        for option in options:
+            if option.name == "-ccbin":
+                host_compiler = (variable, option.value or "")
+        kept[variable] = tuple(arguments_of(option for option in options if option.name != "-ccbin"))
     return NvccEnvironment(kept["NVCC_PREPEND_FLAGS"], kept["NVCC_APPEND_FLAGS"], host_compiler)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from gencuda.manifest.blocks import Texts
 from gencuda.toolchain.nvcc.spelling import nvcc_forward, nvcc_value
-from gencuda.toolchain.options import Option, arguments_of, macro_name
+from gencuda.toolchain.options import DRAFT_STANDARDS, Option, arguments_of, macro_name
 
 _SAID_IN_NVCCS_WORDS = frozenset({"-D", "-U", "-I", "-isystem", "-include", "-std", "-ansi"})
 
@@ -51,7 +51,7 @@ UNKNOWN_TO_THE_FRONT_END = re.compile(
 """These change types or constants, and nvcc cannot follow. Its `--pack_alignment` writes C++ that gcc rejects."""
 
 _READS_COMMENTS = re.compile(r"-W(error=)?(extra|implicit-fallthrough(=[1-4])?)|-W")
-_FINAL_NAMES = {"98": "03", "0x": "11", "1y": "14", "1z": "17", "2a": "20", "2b": "23", "2c": "26"}
+_FINAL_NAMES = DRAFT_STANDARDS | {"98": "03"}
 
 
 def cxx_standard(option: Option) -> str | None:

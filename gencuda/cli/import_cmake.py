@@ -9,7 +9,7 @@ from gencuda.commands.import_cmake import import_cmake
 from gencuda.errors import shown_path
 
 
-def import_project(arguments: Namespace) -> int:
+def run(arguments: Namespace) -> int:
     imported = import_cmake(arguments.folder, arguments.program_arguments)
     print(f"wrote {shown_path(imported.manifest)}")
     print("{} of {} compiles and {} of {} links agree with CMake's".format(*imported.compiles, *imported.links))

@@ -14,6 +14,8 @@ from gencuda.cli.parser import parse
 from gencuda.errors import Error, UsageError, system_errors
 
 _SIGNAL_STATUS = 128
+_HANDLERS = {"run": ("build", "run"), "regenerate": ("configure", "regenerate"), "import": ("import_cmake", "run")}
+"""The module and function that run a command, where they are not both named after it."""
 
 
 def _stop(number: int, _: object) -> None:
@@ -55,7 +57,8 @@ def _run(arguments: Namespace) -> int:
         if not os.path.isdir(directory):
             raise UsageError(f"-C names {directory}, which is not a folder")
         os.chdir(directory)
-    module, function = arguments.handler.split(".")
+    name = arguments.command.replace("-", "_")
+    module, function = _HANDLERS.get(name, (name, name))
     status: int = getattr(importlib.import_module(f"gencuda.cli.{module}"), function)(arguments)
     sys.stdout.flush()
     return status

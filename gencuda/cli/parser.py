@@ -89,49 +89,48 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"gencuda {__version__}")
     _add_directory(parser)
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
 
-    def command(name: str, handler: str, summary: str, example: str) -> argparse.ArgumentParser:
+    def command(name: str, summary: str, example: str) -> argparse.ArgumentParser:
         description = f"{summary[0].upper()}{summary[1:]}."
         sub = commands.add_parser(
             name, help=summary, description=description, epilog=f"example: gencuda {name} {example}", allow_abbrev=False
         )
-        sub.set_defaults(handler=handler)
         _add_directory(sub)
         return sub
 
-    sub = command("configure", "configure.configure", "write build.ninja afresh", "--arches 80,90 && ninja")
+    sub = command("configure", "write build.ninja afresh", "--arches 80,90 && ninja")
     sub.add_argument("folder", metavar="DIR", nargs="?", default=".", help="the folder of gencuda.yaml")
     _add_configure_flags(sub)
 
-    sub = command("build", "build.build", "build, configuring first if need be", "kernels --profile debug")
+    sub = command("build", "build, configuring first if need be", "kernels --profile debug")
     sub.add_argument("targets", metavar="TARGET", nargs="*", help="everything, by default")
     _add_build_flags(sub)
 
-    sub = command("run", "build.run", "build an executable and run it", "saxpy -- 1000000")
+    sub = command("run", "build an executable and run it", "saxpy -- 1000000")
     sub.add_argument("target", metavar="TARGET", nargs="?", help="may be left out if there is only one")
     _add_build_flags(sub)
 
-    sub = command("test", "test.test", "build the tests and run them", "--junit results.xml")
+    sub = command("test", "build the tests and run them", "--junit results.xml")
     sub.add_argument("targets", metavar="TARGET", nargs="*", help="every test, by default")
     sub.add_argument("--junit", metavar="FILE", help="also write the results as JUnit XML")
     _add_build_flags(sub)
 
-    sub = command("install", "install.install", "build and install targets that say so", "--prefix ~/.local")
+    sub = command("install", "build and install targets that say so", "--prefix ~/.local")
     sub.add_argument("--prefix", metavar="P", required=True, help="where to install; DESTDIR goes in front")
     _add_build_flags(sub)
 
-    sub = command("export", "export.export", "build libraries and tell Cargo how to link them", "cargo kernels")
+    sub = command("export", "build libraries and tell Cargo how to link them", "cargo kernels")
     sub.add_argument("format", choices=["cargo"])
     sub.add_argument("libraries", metavar="TARGET", nargs="+", help="a static or shared library")
     _add_configure_flags(sub)
 
-    sub = command("fetch", "fetch.fetch", "download the fetched sources, or move their pins", "--update cutlass")
+    sub = command("fetch", "download the fetched sources, or move their pins", "--update cutlass")
     sub.add_argument("names", metavar="NAME", nargs="*", help="all that the build uses, by default")
     sub.add_argument("--update", action="store_true", help="pin each rev to the commit that it names now")
     _add_configure_flags(sub)
 
-    sub = command("inspect", "inspect.inspect", "say which GPUs a built file runs on", "libk.so --require 80,90,120")
+    sub = command("inspect", "say which GPUs a built file runs on", "libk.so --require 80,90,120")
     sub.add_argument(
         "file", metavar="FILE", help="an object, archive, library, executable, fatbin, cubin, PTX or wheel"
     )
@@ -140,55 +139,46 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_json(sub)
 
-    _add_jit_flags(
-        command("jit-link", "jit_link.jit_link", "link device code with the driver", "a.ptx b.ptx -o k.cubin")
-    )
+    _add_jit_flags(command("jit-link", "link device code with the driver", "a.ptx b.ptx -o k.cubin"))
 
-    sub = command(
-        "describe", "describe.describe", "show the targets, or where a target's settings come from", "kernels"
-    )
+    sub = command("describe", "show the targets, or where a target's settings come from", "kernels")
     sub.add_argument("target", metavar="TARGET", nargs="?", help="the whole project, by default")
     _add_json(sub)
     _add_configure_flags(sub)
 
-    sub = command("explain", "explain.explain", "say what the next build would do, and why", "kernels")
+    sub = command("explain", "say what the next build would do, and why", "kernels")
     sub.add_argument("targets", metavar="TARGET", nargs="*", help="a target or a built file; everything, by default")
     _add_configure_flags(sub)
 
-    sub = command("report", "report.report", "write an HTML page about the last build", "-o report.html")
+    sub = command("report", "write an HTML page about the last build", "-o report.html")
     sub.add_argument("-o", dest="output", metavar="FILE", help="report.html in the build folder, by default")
     _add_configure_flags(sub)
 
-    sub = command("init", "init.init", "start a project, or write a manifest for existing sources", "my-kernels")
+    sub = command("init", "start a project, or write a manifest for existing sources", "my-kernels")
     sub.add_argument("folder", metavar="DIR", nargs="?", default=".", help="this folder, by default")
 
     sub.add_argument("--template", choices=["torch", "nanobind"], help="start a Python package with an extension")
 
-    sub = command(
-        "import",
-        "import_cmake.import_project",
-        "write a manifest for a CMake project, and check it",
-        "cmake . -- -DWITH_CUDA=ON",
-    )
+    sub = command("import", "write a manifest for a CMake project, and check it", "cmake . -- -DWITH_CUDA=ON")
     sub.add_argument("format", choices=["cmake"])
     sub.add_argument(
         "folder", metavar="DIR", nargs="?", default=".", help="that of CMakeLists.txt; arguments for CMake follow --"
     )
 
-    sub = command("doctor", "doctor.doctor", "check this machine's toolkits, compiler, Ninja and GPUs", "--json")
+    sub = command("doctor", "check this machine's toolkits, compiler, Ninja and GPUs", "--json")
     _add_compilers(sub.add_argument)
     _add_json(sub)
 
-    sub = command("cache", "cache.cache", "show or empty the cache on this machine", "stats")
+    sub = command("cache", "show or empty the cache on this machine", "stats")
     sub.add_argument("action", choices=["stats", "clear"])
     sub.add_argument("--cache", metavar="DIR|URL", help="that of the build here, by default")
     sub.add_argument("-B", dest="build_dir", metavar="BUILD", help="use the cache of this build folder")
     _add_json(sub)
 
-    command("schema", "schema.schema", "print the manifest's JSON Schema, for editors", "> gencuda.schema.json")
+    command("schema", "print the manifest's JSON Schema, for editors", "> gencuda.schema.json")
 
     # For build.ninja alone, so it has no help.
-    commands.add_parser("regenerate").set_defaults(handler="configure.regenerate")
+    commands.add_parser("regenerate")
     return parser
 
 
@@ -197,9 +187,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     divider = words.index("--") if "--" in words else len(words)
     arguments, unknown = parser.parse_known_args(words[:divider])
     if unknown:
-        hint = "; arguments for CMake go after --" if arguments.handler.startswith("import_cmake") else ""
+        hint = "; arguments for CMake go after --" if arguments.command == "import" else ""
         parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
     arguments.program_arguments = words[divider + 1 :]
-    if arguments.program_arguments and arguments.handler not in ("build.run", "import_cmake.import_project"):
+    if arguments.program_arguments and arguments.command not in ("run", "import"):
         parser.error("only `run` and `import` take arguments after --")
     return arguments

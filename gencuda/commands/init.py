@@ -3,6 +3,7 @@
 import os
 import re
 
+from gencuda.disk.files import write_if_changed
 from gencuda.disk.templates import render
 from gencuda.disk.watch import Watcher
 from gencuda.errors import UsageError, shown_path
@@ -31,8 +32,6 @@ def initialise(folder: str) -> list[str]:
     written = []
     for name, text in files.items():
         if not os.path.lexists(path := os.path.join(folder, name)):
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(path, "x", encoding="utf-8", errors="surrogateescape") as file:
-                file.write(text)
+            write_if_changed(path, text)
             written.append(path)
     return written

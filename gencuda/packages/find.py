@@ -1,7 +1,6 @@
 """Chooses the provider for an entry of `packages`."""
 
 import os
-from collections.abc import Callable
 
 from gencuda.disk.layout import is_within
 from gencuda.errors import Notice
@@ -29,7 +28,8 @@ def _first_found(toolchain: Toolchain, query: Query) -> Package | Missing:
     if query.stable or query.half_operators:  # No other source could honour these.
         return _from_python(toolchain, query) or Missing("")
     hints = []
-    for source in _SOURCES_FOR_PYTHON if query.prefers_python else _SOURCES:
+    first = (_from_python, _from_pkg_config) if query.prefers_python else (_from_pkg_config, _from_python)
+    for source in (*first, _from_cmake):
         answer = source(toolchain, query)
         if isinstance(answer, Package) or (answer and not answer.is_absent):
             return answer
@@ -61,8 +61,3 @@ def _from_cmake(toolchain: Toolchain, query: Query) -> Package | Missing:
     from gencuda.packages.cmake.find import find
 
     return find(toolchain, query)
-
-
-_Source = Callable[[Toolchain, Query], Package | Missing | None]
-_SOURCES: tuple[_Source, ...] = (_from_pkg_config, _from_python, _from_cmake)
-_SOURCES_FOR_PYTHON: tuple[_Source, ...] = (_from_python, _from_pkg_config, _from_cmake)

@@ -39,8 +39,7 @@ class Outcome(NamedTuple):
 def run_trial(machine: Machine, trial: Trial, scratch: str) -> Outcome:
     """Safe in a thread."""
     folder = tempfile.mkdtemp(dir=scratch)
-    with open(f"{folder}/{trial.file_name}", "w", encoding="utf-8") as file:
-        file.write(trial.source)
+    Path(folder, trial.file_name).write_text(trial.source, "utf-8")
     holds, told = _run(machine, trial.listing_commands, folder)
     complaint = ""
     if not holds:

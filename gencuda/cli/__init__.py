@@ -1,1 +1,1 @@
-"""The command line: thin commands over the API, imported only when they run."""
+"""The command line: one module for each command, imported only when it runs."""

@@ -1,22 +1,38 @@
-"""`gencuda cache`."""
+"""`gencuda cache` reads and empties the cache's folder. A server is its owner's to manage."""
 
 import json
+import os
+import shutil
 from argparse import Namespace
+from typing import Any
 
-from gencuda.cache.results import COMPILES, STAGES
-from gencuda.cache.settings import shown_size
-from gencuda.commands import cache as command
+from gencuda.builddir.configuration import read_record
+from gencuda.cache.entries import FORMAT
+from gencuda.cache.folder import Folder
+from gencuda.cache.results import COMPILES, HITS, MISSES, SERVER_HITS, STAGES
+from gencuda.cache.settings import (
+    AUTO,
+    LOADS_FOLDER,
+    LOCATION_VARIABLE,
+    Settings,
+    checked_location,
+    default_folder,
+    shown_size,
+)
+from gencuda.commands.refresh import find_layout
+from gencuda.errors import UsageError
+from gencuda.launcher.main import PASSED_ON
 
 
 def cache(arguments: Namespace) -> int:
-    settings = command.find_cache(arguments.cache, arguments.build_dir)
+    settings = _find_cache(arguments.cache, arguments.build_dir)
     if arguments.action == "clear":
-        freed = command.clear(settings)
+        freed = _clear(settings)
         if not arguments.json:
             rest = f"; {settings.url} is left as it is" if settings.url else ""
             print(f"removed {shown_size(freed)} from {settings.folder}{rest}")
             return 0
-    facts = command.statistics(settings)
+    facts = _statistics(settings)
     if arguments.json:
         print(json.dumps(facts, indent=2))
         return 0
@@ -32,3 +48,48 @@ def cache(arguments: Namespace) -> int:
         for reason, count in sorted(passed_on.items(), key=lambda pair: -pair[1]):
             print(f"{count:>8}  {reason}")
     return 0
+
+
+def _find_cache(given: str | None, build_dir: str | None) -> Settings:
+    """Returns the cache that a build here would use, or the default where that is off."""
+    record = read_record(work := find_layout(".", build_dir).work)
+    if build_dir and not record:
+        raise UsageError(f"there is no configured build in {build_dir}")
+    flag, recorded = (record.request.cache, record.observations.environment) if record else (None, {})
+    location = given or (flag != AUTO and flag) or os.environ.get(LOCATION_VARIABLE) or recorded.get(LOCATION_VARIABLE)
+    try:
+        return Settings(checked_location(location or "", "" if given else work))
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
+def _statistics(settings: Settings) -> dict[str, Any]:
+    folder = Folder(settings.folder, settings.most_bytes)
+    entries, totals = folder.entries(), folder.totals()
+    lookups = {
+        kind: {name.replace(" ", "_"): totals.get(f"{kind} {name}", 0) for name in (HITS, SERVER_HITS, MISSES)}
+        for kind in (COMPILES, STAGES)
+    }
+    return {
+        "format": FORMAT,
+        "folder": settings.folder,
+        "is_off": settings.is_off,
+        "server": settings.url or None,
+        "entries": len(entries),
+        "bytes": sum(size for _, size, _ in entries),
+        "most_bytes": settings.most_bytes,
+        **lookups,
+        "passed_on": {
+            name.removeprefix(PASSED_ON): count for name, count in totals.items() if name.startswith(PASSED_ON)
+        },
+    }
+
+
+def _clear(settings: Settings) -> int:
+    """Returns the bytes freed."""
+    size = sum(Folder(settings.folder, settings.most_bytes, number).clear() for number in range(1, FORMAT + 1))
+    if settings.folder == default_folder():  # `load` builds in no other.
+        loads = f"{settings.folder}/{LOADS_FOLDER}"
+        size += sum(os.lstat(f"{folder}/{name}").st_size for folder, _, names in os.walk(loads) for name in names)
+        shutil.rmtree(loads, ignore_errors=True)
+    return size

@@ -1,1 +1,1 @@
-"""One verb a file: what the command line and the Python API both call."""
+"""Configuring and refreshing a build, which the command line, the Python API and the build backend share."""

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from gencuda.builddir import snapshot
 from gencuda.builddir.claim import claimed
 from gencuda.builddir.configuration import Record, is_ours, read_record
-from gencuda.disk.files import write_if_changed
 from gencuda.disk.layout import Layout, is_within
 from gencuda.disk.watch import Watcher
 from gencuda.errors import Error, Notice, Report, UsageError, shown_path
@@ -21,7 +20,6 @@ from gencuda.toolchain.hidden import recorded_like
 from gencuda.toolchain.machine import FLAG_VARIABLES, Machine
 
 if TYPE_CHECKING:
-    from gencuda.fetch.fetches import Errand
     from gencuda.resolve.resolved import Project
 
 
@@ -76,13 +74,13 @@ def update(layout: Layout, request: Request, report: Report) -> Project | None:
     if record := read_record(layout.work):
         if record.layout != layout:
             raise UsageError(f"{shown_path(layout.work)} has meanwhile been configured for {record.layout.source}")
-        return bring_up_to_date(_merged(record, request), report)
+        return bring_up_to_date(merged(record, request), report)
     from gencuda.commands.configure import configure_claimed
 
     return configure_claimed(layout, request, None, report)
 
 
-def _merged(record: Record, request: Request) -> Record:
+def merged(record: Record, request: Request) -> Record:
     recorded = record.observations.environment
     names = (name for name in (*recorded, *FLAG_VARIABLES) if name != "PATH" and os.environ.get(name))
     changed = {name: recorded_like(os.environ[name], recorded.get(name)) for name in names}
@@ -109,29 +107,12 @@ def resolve_only(layout: Layout, request: Request, report: Report) -> tuple[Proj
     from gencuda.resolve.project import resolve_project
 
     record = read_record(layout.work)
-    wanted = record and _merged(record, request)
+    wanted = record and merged(record, request)
     if record and wanted == record:
         report = lambda _: None  # noqa: E731 (configure has given the warnings)
     machine = Machine(Watcher(), wanted and wanted.observations)
     with _saying_what_is_recorded(record):
         return resolve_project(layout, wanted.request if wanted else request, machine, report), machine
-
-
-def fetch_only(layout: Layout, request: Request, errand: Errand, report: Report) -> Project:
-    """Fetches what `gencuda build` would with these flags, and what the errand names. Only the lock is written."""
-    from gencuda.resolve.project import resolve_project
-
-    record = read_record(layout.work)
-    wanted = record and _merged(record, request)
-    # An offline build is what this command prepares for.
-    given, request = request, (wanted.request if wanted else request)._replace(offline=request.offline)
-    # A source that is named here is wanted itself, and not the local copy that the build was configured with.
-    kept = {name: path for name, path in request.override.items() if name not in errand.names}
-    request = request._replace(override=kept | dict(given.override))
-    project = resolve_project(layout, request, Machine(Watcher(), wanted and wanted.observations), report, errand)
-    if project.new_lock:
-        write_if_changed(*project.new_lock)
-    return project
 
 
 @contextlib.contextmanager

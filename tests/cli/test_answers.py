@@ -43,9 +43,7 @@ def findings(project, *flags):
 def test_doctor_lists_toolkits_and_gives_a_fix_for_each_problem(project, monkeypatch):
     other = project.script("other/nvcc", "echo release 12.1, V12.1.105")
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{project / 'other'}")
-    monkeypatch.setattr(
-        "gencuda.commands.doctor.ask_driver", lambda _: DriverReport("11.4", [(35, "K40"), (80, "A100")])
-    )
+    monkeypatch.setattr("gencuda.cli.doctor.ask_driver", lambda _: DriverReport("11.4", [(35, "K40"), (80, "A100")]))
     status, found = findings(project, "--nvcc", tools.toolkit().nvcc)
     text = "\n".join(text for _, text, _ in found)
     assert status == 0

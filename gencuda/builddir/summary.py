@@ -6,7 +6,8 @@ import json
 import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gencuda.disk.layout import Layout, is_within, named
+from gencuda.disk.files import read
+from gencuda.disk.layout import Layout, is_within
 from gencuda.errors import UsageError, suggest
 from gencuda.manifest.kinds import KINDS, Kind
 from gencuda.manifest.labels import TargetNames
@@ -85,23 +86,21 @@ def summary_of(project: Project) -> Summary:
 
 
 def summary_text(project: Project) -> str:
-    summary = summary_of(project)
-    targets = [
-        named(target) | {"kind": target.kind.name, "tests": list(map(named, target.tests))}
-        for target in summary.targets
-    ]
-    return json.dumps(named(summary) | {"targets": targets})
+    """Stores most records by position. No other version reads it, since a new gencuda configures again."""
+    *fields, targets = summary_of(project)
+    return json.dumps([*fields, [target._asdict() | {"kind": target.kind.name} for target in targets]])
 
 
 def read_summary(layout: Layout) -> Summary:
-    with open(layout.state("summary.json")) as file:
-        summary = Summary(**json.load(file))
+    summary = Summary(*json.loads(read(layout.state("summary.json"))))
     return summary._replace(targets=list(map(_target, summary.targets)))
 
 
 def _target(fields: Any) -> TargetSummary:
-    if installation := fields["installation"]:
-        installation["interface"] = installation["interface"] and Interface(**installation["interface"])
-        fields["installation"] = Installation(**installation)
-    tests = tuple(Test(**test) for test in fields["tests"])
+    if stored := fields["installation"]:
+        installation = Installation(*stored)
+        fields["installation"] = installation._replace(
+            interface=installation.interface and Interface(*installation.interface)
+        )
+    tests = tuple(Test(*test) for test in fields["tests"])
     return TargetSummary(**fields | {"kind": KINDS[fields["kind"]], "tests": tests})

@@ -17,11 +17,6 @@ def is_within(path: str, folder: str) -> bool:
     return path.startswith(folder) and (path[len(folder) : len(folder) + 1] in ("", "/") or folder == "/")
 
 
-def named(value: Any) -> Any:
-    """A record as it is stored: with its fields by name, where JSON would keep only their order."""
-    return {name: named(item) for name, item in value._asdict().items()} if hasattr(value, "_asdict") else value
-
-
 class InstallScheme(NamedTuple):
     """Folders below the prefix."""
 

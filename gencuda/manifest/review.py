@@ -10,7 +10,7 @@ from gencuda.manifest.blocks import Block
 from gencuda.manifest.document import is_checkout
 from gencuda.manifest.kinds import KINDS, Kind, Makes
 from gencuda.manifest.load import is_single_target
-from gencuda.manifest.slips import Place, Slip
+from gencuda.manifest.slips import Place, slip
 
 _PATH_KEYS = (
     *("include_roots", "system_include_roots", "lib_dirs", "subprojects"),
@@ -38,7 +38,7 @@ def review(manifests: Mapping[str, Block]) -> list[Notice]:
         keys = (key.value for block in blocks[folder] for key in block.matrix)
         checks = (name.value for name in (*root.checks, *manifest.checks))
         place = Place(folder, manifest is root, frozenset({*options, *keys, *checks}))
-        found = [slip for block in blocks[folder] for slip in _in_block(block, place)]
+        found = [notice for block in blocks[folder] for notice in _in_block(block, place)]
         # A wrapper may be named after the library that it links, `lib_dirs` may hold a prebuilt namesake, and
         # whoever has the target under `deps` already means another library.
         namesakes = {
@@ -53,11 +53,11 @@ def review(manifests: Mapping[str, Block]) -> list[Notice]:
                 may_be_target = not has_lib_dirs and entry.position not in namesakes
                 found += slips.library(entry, place, libraries if may_be_target else ())
         if not manifest.find({"subprojects"}):
-            found += (slip for _, target in targets[folder] for slip in _private_in_headers(target))
+            found += (notice for _, target in targets[folder] for notice in _private_in_headers(target))
         if manifest is not root and not manifest.version:
             found += _only_for_the_root(folder, manifest, root)
-        for slip in sorted(found, key=lambda slip: slip.text.position[1:] if slip.text.position else ()):
-            warnings.setdefault(slip.text.position, slip.notice())
+        for notice in sorted(found, key=lambda notice: notice.position[1:] if notice.position else ()):
+            warnings.setdefault(notice.position, notice)
     return list(warnings.values())
 
 
@@ -89,7 +89,7 @@ def _key(block: Block, key: str) -> Text:
     return Text(key, block.keys[key])
 
 
-def _in_block(block: Block, place: Place) -> Iterator[Slip]:
+def _in_block(block: Block, place: Place) -> Iterator[Notice]:
     for key in block.keys:
         if key in _PATH_KEYS or key == "sources":
             for text in getattr(block, key):
@@ -112,25 +112,25 @@ def _in_block(block: Block, place: Place) -> Iterator[Slip]:
     for name in block.profiles:
         if name.value not in _PROFILES and name.value.lower() in _PROFILES:
             message = f"'{name.value}' is a new profile, and does not add to '{name.value.lower()}'"
-            yield Slip(name, message, f"write {name.value.lower()}")
+            yield slip(name, message, f"write {name.value.lower()}")
     if block.exclude and not block.sources:
         hint = "it applies to the `sources` beside it: exclude the files there, and add them back in a `when` block"
-        yield Slip(_key(block, "exclude"), "'exclude' does nothing in a block without 'sources'", hint)
+        yield slip(_key(block, "exclude"), "'exclude' does nothing in a block without 'sources'", hint)
     if block.keys and block.keys.keys() <= {"if", "unless"}:
         hint = "indent the keys that it should apply as far as the condition's own key"
-        yield Slip(_key(block, next(iter(block.keys))), "this condition applies to nothing", hint)
+        yield slip(_key(block, next(iter(block.keys))), "this condition applies to nothing", hint)
 
 
-def _private_in_headers(target: Block) -> Iterator[Slip]:
+def _private_in_headers(target: Block) -> Iterator[Notice]:
     if (kind := _kind(target)) and kind.makes is Makes.NOTHING:
         for block in _branches(target):
             for key in ("include_roots", "system_include_roots", "defines", "flags"):
                 if key in block.keys:
                     message = f"'{key}' does nothing here: this target compiles nothing"
-                    yield Slip(_key(block, key), message, f"write public: {{{key}: ...}}, so that its users get it")
+                    yield slip(_key(block, key), message, f"write public: {{{key}: ...}}, so that its users get it")
 
 
-def _only_for_the_root(folder: str, manifest: Block, root: Block) -> Iterator[Slip]:
+def _only_for_the_root(folder: str, manifest: Block, root: Block) -> Iterator[Notice]:
     """A subproject with a version or a checkout of its own is also built alone, and has these keys for that."""
     above = list(_branches(root))
     for block in _branches(manifest):
@@ -143,10 +143,10 @@ def _only_for_the_root(folder: str, manifest: Block, root: Block) -> Iterator[Sl
             return
         for key in lost:
             hint = "move it to the root manifest" + (", or to a target under `targets`" if key != "pipeline" else "")
-            yield Slip(_key(block, key), f"'{key}' does nothing at the top level of a subproject", hint)
+            yield slip(_key(block, key), f"'{key}' does nothing at the top level of a subproject", hint)
         for name in profiles:
             hint = f"write when: [{{if: {{profile: {name.value}}}, ...}}]"
-            yield Slip(name, "'profiles' does nothing in a subproject", hint)
+            yield slip(name, "'profiles' does nothing in a subproject", hint)
 
 
 def _is_lost(block: Block, above: list[Block], key: str) -> bool:

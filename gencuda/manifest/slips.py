@@ -38,13 +38,8 @@ _SCRIPT_OPTION = r"-[eulx]*c|-e"
 _SHELL_OPERATORS = (">", ">>", "<", "|", "&&", "||", "2>&1")
 
 
-class Slip(NamedTuple):
-    text: Text
-    message: str
-    hint: str
-
-    def notice(self) -> Notice:
-        return Notice("warning", self.message, self.text.position, self.hint)
+def slip(text: Text, message: str, hint: str) -> Notice:
+    return Notice("warning", message, text.position, hint)
 
 
 class Place(NamedTuple):
@@ -60,12 +55,12 @@ def _as_list(words: Iterable[str]) -> str:
     return "[" + ", ".join(f'"{word}"' if re.search(r"^\*|[,\[\]{}]", word) else word for word in words if word) + "]"
 
 
-def variables(text: Text, place: Place, *, braced_only: bool = False) -> Iterator[Slip]:
+def variables(text: Text, place: Place, *, braced_only: bool = False) -> Iterator[Notice]:
     """A shell's, CMake's or Make's way to insert a value."""
     value = text.value
     if "$" in value:
         if re.search(r"\$<[A-Z_$]", value):
-            yield Slip(text, "CMake's generator expressions are plain text here", "use a `when` block")
+            yield slip(text, "CMake's generator expressions are plain text here", "use a `when` block")
         for found in re.finditer(_FOREIGN_VARIABLE, value):
             name = found["env"] or found["braced"] or found["bare"]
             if name not in _LOADER_VARIABLES and not (braced_only and found["bare"]):
@@ -74,17 +69,17 @@ def variables(text: Text, place: Place, *, braced_only: bool = False) -> Iterato
                 hint = f"write $({name})"
                 if name.startswith(("env.CMAKE_", "env.PROJECT_")):
                     hint = "write $(name), with one of `options`, dir or root"
-                yield Slip(text, f"'{found[0]}' is plain text here, not a variable", hint)
+                yield slip(text, f"'{found[0]}' is plain text here, not a variable", hint)
     if "~" in value and not braced_only and re.match(r"(-[IL]|-isystem|-[\w,-]+[=,])?~(/|$)", value):
-        yield Slip(text, "'~' is plain text here, not the home folder", f"write {value.replace('~', '$(env.HOME)', 1)}")
+        yield slip(text, "'~' is plain text here, not the home folder", f"write {value.replace('~', '$(env.HOME)', 1)}")
 
 
-def null(text: Text) -> Iterator[Slip]:
+def null(text: Text) -> Iterator[Notice]:
     if text.value in _NULLS and not isinstance(text, Quoted):
-        yield Slip(text, f"'{text.value}' is plain text here, not an empty value", "write nothing after the colon")
+        yield slip(text, f"'{text.value}' is plain text here, not an empty value", "write nothing after the colon")
 
 
-def path(text: Text, place: Place, key: str) -> Iterator[Slip]:
+def path(text: Text, place: Place, key: str) -> Iterator[Notice]:
     value = text.value
     # A name is meant as it stands if it exists, or the folder that its glob starts from does.
     if os.path.lexists(os.path.join(place.folder, value)):
@@ -96,35 +91,35 @@ def path(text: Text, place: Place, key: str) -> Iterator[Slip]:
     if re.search(r"[^/\\]\*\*|\*\*[^/\\]", value):
         right = re.sub(r"([^/]*?)\*{2,}([^/]*)", _with_any_depth, value)
         hint = f"write {right}" if right[0] != "*" else f'write "{right}"'
-        yield Slip(text, "'**' goes into subfolders only where it stands alone between slashes", hint)
+        yield slip(text, "'**' goes into subfolders only where it stands alone between slashes", hint)
     if "$(" in value:
         return
     if found := re.fullmatch(r"(.*)\{([^{}]*,[^{}]*)\}(.*)", value):
         choices = (found[1] + choice + found[3] for choice in found[2].split(","))
-        yield Slip(text, "braces are plain text in a glob", f"write {_as_list(choices)}")
+        yield slip(text, "braces are plain text in a glob", f"write {_as_list(choices)}")
     if key == "exclude" and re.search(r"\\\.\w+\$?$|^\^|\$$", value):
-        yield Slip(text, "'exclude' takes globs, not regular expressions", 'write a glob, such as "**/*_test.cu"')
+        yield slip(text, "'exclude' takes globs, not regular expressions", 'write a glob, such as "**/*_test.cu"')
     if value.startswith("!"):
-        yield Slip(text, "'!' does not negate a pattern", "list the files to leave out under `exclude`")
+        yield slip(text, "'!' does not negate a pattern", "list the files to leave out under `exclude`")
     words = [re.sub(r"^-(I|L|isystem)", "", word) for word in re.split(r"[\s;,:]+", value)]
     if words != [value] and all(
         re.search(r"[*?]", word) or os.path.lexists(os.path.join(place.folder, word)) for word in words
     ):
-        yield Slip(text, f"'{value}' is read as one path", f"write {key}: {_as_list(words)}")
+        yield slip(text, f"'{value}' is read as one path", f"write {key}: {_as_list(words)}")
     elif re.match(r"-[IL]", value):
-        yield Slip(text, f"'{key}' takes folders, not flags", f"write {key}: {_as_list(words)}")
+        yield slip(text, f"'{key}' takes folders, not flags", f"write {key}: {_as_list(words)}")
 
 
 def _with_any_depth(found: re.Match[str]) -> str:
     return f"**/{found[1]}*{found[2]}" if found[1] or found[2] else "**"
 
 
-def defines(texts: Texts, place: Place) -> Iterator[Slip]:
+def defines(texts: Texts, place: Place) -> Iterator[Notice]:
     seen: dict[str, str] = {}
     for text in texts:
         name, _, value = text.value.partition("=")
         if seen.setdefault(name, value) != value and "$(" not in name:
-            yield Slip(text, f"{name} is defined twice in this list, and the last value wins", "keep one of them")
+            yield slip(text, f"{name} is defined twice in this list, and the last value wins", "keep one of them")
         if _is_plain_define(text.value):
             continue
         first, *rest = re.split(_SEPARATORS, value.strip())
@@ -139,18 +134,18 @@ def defines(texts: Texts, place: Place) -> Iterator[Slip]:
             and (any("=" in word for word in others) or (first.isdigit() and "," not in value))
         ):
             hint = f"write defines: {_as_list([f'{name}={first}', *others])}"
-            yield Slip(text, f"this defines only {name}, as '{value}'", hint)
+            yield slip(text, f"this defines only {name}, as '{value}'", hint)
         if _is_yaml_word(value) and not isinstance(text, Quoted):
             right = f"{name}={int(BOOLEANS[value.lower()])}" if value.lower() in BOOLEANS else name
             hint = f"write {right} (in a mapping, {right.replace('=', ': ') if '=' in right else right + ':'})"
-            yield Slip(
+            yield slip(
                 text,
                 f"{name} is defined as the word '{value}', which #if takes for 0",
                 f"{hint}, or put the word in quotes",
             )
         if re.fullmatch(r'\\".*\\"', value):
             hint = f"write '{name}=\"{value[2:-2]}\"'"
-            yield Slip(text, "no shell reads this, so the backslashes reach the compiler", hint)
+            yield slip(text, "no shell reads this, so the backslashes reach the compiler", hint)
         yield from variables(text, place, braced_only=True)
 
 
@@ -159,7 +154,7 @@ def _is_yaml_word(value: str) -> bool:
     return (value.lower() in BOOLEANS or value in _NULLS) and value not in ("1", "0", "true", "false", "NULL")
 
 
-def library(text: Text, place: Place, targets: Container[str]) -> Iterator[Slip]:
+def library(text: Text, place: Place, targets: Container[str]) -> Iterator[Notice]:
     """`targets` are the project's own libraries that the name could be mistaken for."""
     value = text.value
     if "/" in value or re.search(r"\.(a|o|so|dylib)\b", value):
@@ -171,7 +166,7 @@ def library(text: Text, place: Place, targets: Container[str]) -> Iterator[Slip]
         return
     if re.search(_SEPARATORS, value):
         names = (word.removeprefix("-l") for word in re.split(_SEPARATORS, value))
-        yield Slip(text, f"'{value}' is read as one library", f"write libs: {_as_list(names)}")
+        yield slip(text, f"'{value}' is read as one library", f"write libs: {_as_list(names)}")
     space, colons, name = value.partition("::")
     if colons and space != "cuda":
         hint = f"write packages: [{space.lower()}], with the name that pkg-config knows"
@@ -181,19 +176,19 @@ def library(text: Text, place: Place, targets: Container[str]) -> Iterator[Slip]
             hint = f"write cuda::{_CMAKE_CUDA_LIBRARIES.get(name, name)}"
         elif name in targets:
             hint = f"write deps: [{name}]"
-        yield Slip(text, f"'{value}' is a CMake target's name, and would be linked as -l{value}", hint)
+        yield slip(text, f"'{value}' is a CMake target's name, and would be linked as -l{value}", hint)
     if value in targets:
-        yield Slip(
+        yield slip(
             text, f"'{value}' is a target of this project, which `libs` does not look for", f"write deps: [{value}]"
         )
     if value.lower() in _PACKAGES:
-        yield Slip(text, f"'{value}' is a package, not a library", f"write packages: [{value.lower()}]")
+        yield slip(text, f"'{value}' is a package, not a library", f"write packages: [{value.lower()}]")
     if re.match(r"lib\w", value):
         name = value[1:] if value in _FLAGS_THAT_READ_AS_FILES else value[3:]
-        yield Slip(text, f"the linker would look for lib{value}.so", f"write {name}")
+        yield slip(text, f"the linker would look for lib{value}.so", f"write {name}")
 
 
-def arguments(given: Arguments, place: Place, *, runs_scripts: bool = False) -> Iterator[Slip]:
+def arguments(given: Arguments, place: Place, *, runs_scripts: bool = False) -> Iterator[Notice]:
     """For any program, which no shell stands before."""
     before = ""
     for text in given.items:
@@ -205,15 +200,15 @@ def arguments(given: Arguments, place: Place, *, runs_scripts: bool = False) -> 
             if not (runs_scripts and " " in word):  # That may be a script, which has its own variables.
                 yield from variables(Text(word, text.position), place)
             if re.match("[\u2010-\u2015\u2212]", word):
-                yield Slip(text, f"'{word}' starts with a dash that is not a hyphen", "type the hyphens again")
+                yield slip(text, f"'{word}' starts with a dash that is not a hyphen", "type the hyphens again")
         words = text.value.split()
         is_line = re.match(r"-[\w-]+ +\S|-[^\"']*\s-[-\w]", text.value) and not given.lone
         if is_line and not re.fullmatch(_PASSES_ON, before) and not re.match(f"({_PASSES_ON})=", text.value):
-            yield Slip(text, f"'{text.value}' is passed as one argument", f"write {_as_list(words)}")
+            yield slip(text, f"'{text.value}' is passed as one argument", f"write {_as_list(words)}")
         before = text.value
 
 
-def flags(given: Arguments, place: Place, tool: str) -> Iterator[Slip]:
+def flags(given: Arguments, place: Place, tool: str) -> Iterator[Notice]:
     if all(_is_plain_flag(text.value) for text in given.items):
         return
     words = [
@@ -226,13 +221,13 @@ def flags(given: Arguments, place: Place, tool: str) -> Iterator[Slip]:
     for word in words:
         value = word.value
         if value.startswith("SHELL:") or re.match(r"-[^\"']*;-", value):
-            yield Slip(
+            yield slip(
                 word, f"'{value}' is passed as one argument", f"write {_as_list(re.split(r'SHELL:|[; ]', value))}"
             )
         if "$$ORIGIN" in value or (not given.lone and "\\$ORIGIN" in value):
-            yield Slip(word, "neither Make nor a shell reads this, so $ORIGIN needs no escape", "write $ORIGIN")
+            yield slip(word, "neither Make nor a shell reads this, so $ORIGIN needs no escape", "write $ORIGIN")
         if value.startswith("`"):
-            yield Slip(
+            yield slip(
                 word, "no shell reads this, so the command is not run", "name a pkg-config package under `packages`"
             )
         is_library = re.fullmatch(r"-l[\w+.-]+", value) and value not in _NVCC_OPTIONS_WITH_L
@@ -240,17 +235,17 @@ def flags(given: Arguments, place: Place, tool: str) -> Iterator[Slip]:
             if is_library or value.startswith(("-L", "-Wl,")):
                 right = {"-l": f"libs: [{value[2:]}]", "-L": f"lib_dirs: [{value[2:]}]"}.get(value[:2])
                 hint = f"write {right}" if right else "move it to flags: {link: ...}"
-                yield Slip(word, f"'{value}' does nothing here: flags under '{tool}' do not reach the link", hint)
+                yield slip(word, f"'{value}' does nothing here: flags under '{tool}' do not reach the link", hint)
             folder = value[2:] if re.match(r"-I[^/$]", value) else ""
             if folder and not place.is_root and os.path.isdir(os.path.join(place.folder, folder)):
-                yield Slip(word, "a path in a flag does not start at this manifest", f"write include_roots: [{folder}]")
+                yield slip(word, "a path in a flag does not start at this manifest", f"write include_roots: [{folder}]")
         elif tool == "link" and is_library and not places_libraries:
             message = f"'{value}' would stand before the objects, where the linker may drop it"
-            yield Slip(word, message, f"write libs: [{value[2:]}]")
+            yield slip(word, message, f"write libs: [{value[2:]}]")
     yield from arguments(given, place)
 
 
-def command(given: Arguments, place: Place) -> Iterator[Slip]:
+def command(given: Arguments, place: Place) -> Iterator[Notice]:
     """A generator's, a test's or a runner's."""
     # In one string, what stands in quotes is a script or a message.
     words = [
@@ -263,14 +258,14 @@ def command(given: Arguments, place: Place) -> Iterator[Slip]:
             break
         if word.value in _SHELL_OPERATORS:
             message = f"no shell reads this, so '{word.value}' is passed as an argument"
-            yield Slip(word, message, "write [sh, -c, 'THE WHOLE COMMAND']")
+            yield slip(word, message, "write [sh, -c, 'THE WHOLE COMMAND']")
         if word.value in ("$@", "@OUTPUT@", "$<", "$^", "@INPUT@"):
             hint = "write $(out)" if word.value in ("$@", "@OUTPUT@") else "write the input's name"
-            yield Slip(word, f"'{word.value}' is plain text here, not a variable", hint)
+            yield slip(word, f"'{word.value}' is plain text here, not a variable", hint)
     yield from arguments(given, place, runs_scripts=True)
 
 
-def matrix_values(key: Text, values: Texts) -> Iterator[Slip]:
+def matrix_values(key: Text, values: Texts) -> Iterator[Notice]:
     if len(values) == 1 and re.fullmatch(r"\w+((, *| +|;)\w+)+", values[0].value) and not isinstance(values[0], Quoted):
         hint = f"write {key.value}: {_as_list(re.split(_SEPARATORS, values[0].value))}, or put the value in quotes"
-        yield Slip(values[0], f"'{values[0].value}' is read as one value", hint)
+        yield slip(values[0], f"'{values[0].value}' is read as one value", hint)

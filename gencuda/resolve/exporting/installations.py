@@ -26,8 +26,7 @@ def with_installed_link(outline: Outline, target: Target, link: Link | None, lay
     has_run_paths = any(item.run_paths for item in link.libraries) or any("rpath" in flag.value for flag in link.flags)
     if not has_run_paths and not link.build_run_paths:
         return link
-    parts = [target, *Closure.of(target.deps).static_parts]
-    installed = Relocation(outline.scope, layout, target, parts).installed_link(link)
+    installed = Relocation(outline.scope, layout, target).installed_link(link)
     if installed == link:
         return link
     name = os.path.basename(target.artifacts[0])

@@ -6,7 +6,7 @@ the user's to have. Any other path is kept, with a note.
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from gencuda.disk.layout import SCHEME, Layout, is_within
 from gencuda.errors import Notice, Text, shown_path
@@ -20,6 +20,7 @@ from gencuda.resolve.evaluate.scope import Scope
 from gencuda.resolve.resolved import Link, Target
 from gencuda.resolve.settings.link_order import split_link_flags
 from gencuda.resolve.settings.merge import unique
+from gencuda.resolve.targets.dependencies import Closure
 from gencuda.toolchain.toolkit import holds_stubs
 
 SHARED_FOLDER = "share"
@@ -46,7 +47,9 @@ def in_environment(path: str, root: str) -> bool:
 class Relocation:
     """Collects the files that must be installed for its answers to hold."""
 
-    def __init__(self, scope: Scope, layout: Layout, target: Target, parts: Iterable[Target]) -> None:
+    def __init__(self, scope: Scope, layout: Layout, target: Target, parts: Sequence[Target] = ()) -> None:
+        """`parts` are the targets whose code is installed. By default, they are those that the target's link takes."""
+        parts = parts or [target, *Closure.of(target.deps).static_parts]
         self._scope, self._layout, self._target = scope, layout, target
         self.toolkit = scope.toolchain.toolkit if any(part.wants_cuda for part in parts) else None
         self.cuda_version = ".".join(self.toolkit.version.split(".")[:2]) if self.toolkit else ""

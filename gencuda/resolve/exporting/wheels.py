@@ -34,10 +34,6 @@ def _place(target: Target, wheel: str) -> str:
     return f"{wheel}/{folder}/{os.path.basename(target.artifacts[0])}"
 
 
-def _relocation(scope: Scope, target: Target, layout: Layout) -> Relocation:
-    return Relocation(scope, layout, target, [target, *Closure.of(target.deps).static_parts])
-
-
 def _home(scope: Scope, relocation: Relocation, library: str) -> str:
     """The folder below site-packages in which a user will have a library; empty if that is not known."""
     folder = os.path.dirname(library)
@@ -51,7 +47,7 @@ def _home(scope: Scope, relocation: Relocation, library: str) -> str:
 def with_wheel_link(outline: Outline, target: Target, link: Link | None, layout: Layout) -> Link | None:
     if not link or not target.kind.is_linked:
         return link
-    scope, relocation = outline.scope, _relocation(outline.scope, target, layout)
+    scope, relocation = outline.scope, Relocation(outline.scope, layout, target)
     homes = [f"{scope.wheel}/{SCHEME.libraries}"] if Closure.of(target.deps).shared_libraries else []
     homes += (_home(scope, relocation, library) for library in relocation.loaded(link))
     here = os.path.dirname(_place(target, scope.wheel)) or "."
@@ -116,7 +112,7 @@ def resolve_wheel_files(
 def _prebuilt(scope: Scope, target: Target, layout: Layout) -> list[tuple[str, str]]:
     """The project's own, which the wheel carries. Of any other that users may lack, a note tells."""
     assert target.link
-    relocation = _relocation(scope, target, layout)
+    relocation = Relocation(scope, layout, target)
     brought_by_torch = any(layer.package and layer.package.needs_shared_cudart for layer in target.layers)
     for library in relocation.loaded(target.link):
         name, home = os.path.basename(library), _home(scope, relocation, library)

@@ -60,6 +60,6 @@ def read_operators(built: Built) -> set[str] | None:
 
 
 def write_operators(built: Built, operators: set[str]) -> None:
-    """In place, since all ranks write the same, and half a list cannot be read."""
+    """Writes in place, since all ranks write the same, and half a list cannot be read."""
     with contextlib.suppress(OSError), open(f"{built.library}.operators", "w") as file:
         json.dump(sorted(operators), file)

@@ -52,7 +52,7 @@ def regenerate(_: Namespace) -> int:
 
 @contextlib.contextmanager
 def open_build(arguments: Namespace) -> Iterator[Layout]:
-    """The configured build, which no other command changes until this one is done with it."""
+    """Gives the configured build, which no other command changes until this one is done with it."""
     layout = refresh.find_layout(".", arguments.build_dir)
     with claimed(layout, report):
         if project := refresh.update(layout, request_from(arguments), report):
@@ -61,7 +61,7 @@ def open_build(arguments: Namespace) -> Iterator[Layout]:
 
 
 def read_build(arguments: Namespace) -> tuple[Layout, Project, Machine]:
-    """For a command that changes nothing."""
+    """Resolves the build without writing anything, for a command that only reads."""
     check_folders(layout := refresh.find_layout(".", arguments.build_dir))
     return layout, *refresh.resolve_only(layout, request_from(arguments), report)
 

@@ -66,7 +66,7 @@ def _check_cargo_target(project: Project, report: Report) -> None:
 
 
 def _paths_to_watch(project: Project, layout: Layout, read: set[str]) -> list[str]:
-    """Not gencuda's own files: a new gencuda, or one in a temporary environment, changes nothing in the crate."""
+    """Leaves out gencuda's own files, since a new or moved gencuda changes nothing in the crate."""
     own = (PACKAGE_FOLDER, TEMPLATE_FOLDER, sys.executable)
     paths = {path for path in read if not any(is_within(path, place) for place in own)}
     for target in project.targets:

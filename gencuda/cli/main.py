@@ -19,7 +19,7 @@ _HANDLERS = {"run": ("build", "run"), "regenerate": ("configure", "regenerate"),
 
 
 def _stop(number: int, _: object) -> None:
-    """As Ctrl-C does, so that a command ends its children and releases its claim in order."""
+    """Exits as Ctrl-C does, so that a command ends its children and releases its claim in order."""
     raise SystemExit(_SIGNAL_STATUS + number)
 
 

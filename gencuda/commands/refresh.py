@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def find_layout(folder: str, build_dir: str | None) -> Layout:
-    """That of the recorded build, or of a new one."""
+    """Returns the layout of the recorded build, or of a new one."""
     default = os.path.join(folder, "build")
     record = read_record(build_dir or (default if not is_ours(folder) and is_ours(default) else folder))
     if not record:
@@ -42,7 +42,7 @@ def find_layout(folder: str, build_dir: str | None) -> Layout:
 
 
 def _other_project(here: str, layout: Layout) -> str:
-    """The project that a user in this folder means, if it is not the one that the build was configured for."""
+    """Returns the project that a user in this folder means, if the build was configured for another."""
     if is_within(here, layout.work):
         return ""
     while not has_manifest(here):
@@ -103,7 +103,7 @@ def bring_up_to_date(wanted: Record, report: Report) -> Project | None:
 
 
 def resolve_only(layout: Layout, request: Request, report: Report) -> tuple[Project, Machine]:
-    """The project as `gencuda build` would configure it with these flags. Nothing is written."""
+    """Resolves the project as `gencuda build` would with these flags, and writes nothing."""
     from gencuda.resolve.project import resolve_project
 
     record = read_record(layout.work)

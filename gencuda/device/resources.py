@@ -39,7 +39,7 @@ def kernels(cubin: memoryview) -> list[Kernel]:
 
 
 def _attributes(info: memoryview) -> dict[int, dict[int, int]]:
-    """By attribute, each symbol's value."""
+    """Returns, for each attribute, the value of each symbol."""
     attributes: dict[int, dict[int, int]] = defaultdict(dict)
     offset = 0
     while offset < len(info):

@@ -85,7 +85,7 @@ def _darwin_flags(target: Target, link: Link) -> Iterator[str]:
 
 
 def _link(target: Target, link: Link, output: str, objects: Argv, paths: Paths) -> Edge:
-    """With the host compiler: nvcc cannot pass every linker flag, and rejects versioned libraries."""
+    """Links with the host compiler, since nvcc cannot pass every linker flag, and rejects versioned libraries."""
     flags = list(_darwin_flags(target, link) if target.spec.os == "darwin" else _elf_flags(target, link, paths))
     first, last = split_link_flags(link.flags)
     flags += [*(f"-L{paths.folder(folder)}" for folder in link.library_folders), *(flag.value for flag in first)]

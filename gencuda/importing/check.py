@@ -156,7 +156,7 @@ class Check:
         yield from self._device_link(target, [name for name in common if name in their_built])
 
     def _archives(self, link: LinkMeaning, owner_of: Mapping[str, CMakeTarget | Target]) -> list[str]:
-        """In order, since the first that has a symbol gives it. The toolkit's have none of a project's."""
+        """Lists a link's archives in order, since the first with a symbol wins. The toolkit's are left out."""
         toolkit = self._wanted.toolchain.toolkit
         return [
             owner_of[path].name if path in owner_of else identity(path)
@@ -167,7 +167,7 @@ class Check:
 
     @staticmethod
     def _sources(objects: list[str], known: dict[str, tuple[str, str]], libraries: list[str]) -> Iterator[str]:
-        """Without the device link's object, and those that gencuda takes out of an archive for it."""
+        """Names the objects, except the device link's and those that gencuda takes out of an archive for it."""
         for path in (path for path in objects if not path.endswith(_OF_A_DEVICE_LINK)):
             target, source = known.get(path, ("", path))
             if target not in libraries:

@@ -74,7 +74,7 @@ class CompileReader:
         return "gnu++" + "".join(re.findall(r"#define __cplusplus \d\d(\d\d)", macros))
 
     def _host_settings(self, option: Option, folder: str) -> Iterator[tuple[object, Setting]]:
-        """Each with what it decides."""
+        """Yields an option's settings, each with a key that it shares with those that override it."""
         name, value = option.name, option.value or ""
         path = os.path.normpath(os.path.join(folder, value))
         if name in ("-I", "-isystem"):
@@ -97,7 +97,7 @@ class CompileReader:
             yield (decided, value) if value else decided, Setting("host", words)
 
     def arches_of(self, command: CudaCommand) -> Setting:
-        """Words such as 80 and 80-virtual; or `native`, which no other machine shares."""
+        """Returns the arches as words such as 80 and 80-virtual, or as `native`."""
         words = {
             arch + ("-virtual" if form == "PTX" else "") + (f"-from-{source}" if source != arch else "")
             for form, arch, source in command.code
@@ -121,7 +121,7 @@ def _stood_for(header: str) -> list[str]:
 
 
 def without_files(arguments: Sequence[str], folder: str, source: str) -> tuple[str, ...]:
-    """So that sources with the same flags are read once."""
+    """Leaves out the source and the outputs, so that sources with the same flags are read once."""
     pairs = zip(["", *arguments], arguments, strict=False)
     return tuple(
         word
@@ -138,7 +138,7 @@ def roots_in_order(settings: Iterable[Setting]) -> list[str]:
 
 @functools.cache
 def headers_below(root: str) -> frozenset[str]:
-    """All that an #include could name there."""
+    """Returns every name below the folder that an #include could use."""
     names: set[str] = set()
     for folder, folders, files in os.walk(root):
         folders[:] = [name for name in folders if name[0] != "." and name != "CMakeFiles"]
@@ -149,5 +149,5 @@ def headers_below(root: str) -> frozenset[str]:
 
 @functools.cache
 def compete(root: str, other: str) -> bool:
-    """Whether their order decides which file some name leads to."""
+    """Tells whether the order of two roots decides which file some name leads to."""
     return root != other and not headers_below(root).isdisjoint(headers_below(other))

@@ -86,7 +86,7 @@ def _libraries(includes: Mapping[str, list[str]], *, has_cuda: bool) -> list[str
 
 
 def _is_for_a_build_script(name: str, code: str) -> bool:
-    """A template, or a probe."""
+    """Tells whether the source is a template, or a probe of a build script's."""
     return bool(".in." in os.path.basename(name) or _TEMPLATE.search(code) or _BUILD_SCRIPTS.search(name))
 
 
@@ -154,7 +154,7 @@ def _glob(name: str) -> str:
 
 
 def _as_globs(wanted: list[str], present: Mapping[str, int]) -> list[str]:
-    """A glob for each folder and extension of which every file is wanted. `present` counts the files of each."""
+    """Uses a glob for each folder and extension whose files are all wanted. `present` counts those files."""
     taken = Counter(map(_glob, wanted))
     return [_glob(name) if taken[_glob(name)] == present[_glob(name)] else name for name in wanted]
 

@@ -91,7 +91,7 @@ class Extension(NamedTuple):
 
     @property
     def file(self) -> str:
-        """From a folder on Python's path."""
+        """Returns the extension's path below a folder on Python's path."""
         return self.module.replace(".", "/") + (".abi3.so" if self.abi3 else EXTENSION_SUFFIXES[0])
 
 

@@ -93,10 +93,10 @@ class Compiler(Protocol):
         """The part of `flags` that names the arches."""
 
     def header_compiles(self, settings: Compile) -> Mapping[str, Compile]:
-        """By the suffix that its file adds to the wrapper's, each compile of a header. Empty if it has none."""
+        """Returns each compile of a header, by the suffix that its file adds to the wrapper's."""
 
     def header_flags(self, settings: Compile, header: str) -> Argv:
-        """To include a header first: the wrapper, if there is one."""
+        """Returns the flags that include a header first. That is the wrapper, if there is one."""
 
     def editor_command(self, settings: Compile, shim_folder: str) -> tuple[Argv, Argv]:
         """How clang parses such a source: its command's start, and what stands for the settings' own flags."""
@@ -105,7 +105,7 @@ class Compiler(Protocol):
 class GpuCompiler(Compiler, Protocol):
     @property
     def title(self) -> str:
-        """For messages. Objects of compilers with different titles do not share a device link."""
+        """Names the compiler in messages. Objects of compilers with different titles do not share a device link."""
 
     def link_flags(self, own: Mapping[str, Texts], inputs: Sequence[Texts], lto: bool, keeps_kernels: bool) -> Texts:
         """For a device link. `own` holds the target's flags by tool, and `inputs` the `cuda` flags of what it links.
@@ -123,7 +123,7 @@ class GpuCompiler(Compiler, Protocol):
         """Makes a fatbin of the cubins, which are given by arch, as a device link with these flags would."""
 
     def support_links(self) -> Mapping[str, str]:
-        """By path, the symlinks that its commands need in the build folder."""
+        """Returns the symlinks that its commands need in the build folder, by path."""
 
     def support_files(self) -> Mapping[str, str]:
-        """Likewise the files, with their text."""
+        """Returns the text of the files that its commands need in the build folder, by path."""

@@ -45,12 +45,12 @@ class Option(NamedTuple):
 
     @property
     def macro(self) -> str | None:
-        """The one that it defines or undefines."""
+        """Returns the macro that the option defines or undefines."""
         return macro_name(self.value) if self.value and self.name in ("-D", "-U") else None
 
     @property
     def any_macro(self) -> str | None:
-        """Also one behind `-Wp`, as Fedora and Arch write it."""
+        """Returns the macro even if it stands behind `-Wp`, as Fedora and Arch write it."""
         found = re.fullmatch(r"-Wp,(?:-U\w+,)?-[DU](\w+)(=[^,]*)?", self.name)
         return found[1] if found else self.macro
 

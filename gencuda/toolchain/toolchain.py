@@ -263,7 +263,7 @@ class Toolchain:
         return self._selections[arches, ptx]
 
     def arches_meant_by(self, keyword: str) -> list[int]:
-        """By nvcc; its default without a keyword."""
+        """Returns the arches that nvcc means by a keyword, or its default for an empty one."""
         return probe.arches_meant_by(self.machine, self.require_toolkit(), keyword)
 
     def host_flag_problem(self, option: Option) -> FlagProblem | None:
@@ -278,5 +278,5 @@ class Toolchain:
         return CommandReader(self.machine, self.require_toolkit()).read
 
     def other_toolkits(self, chosen: Toolkit | None) -> Iterator[tuple[str, str]]:
-        """The version and the compiler of each."""
+        """Yields the version and the compiler of each toolkit on this machine but the chosen one."""
         return probe.other_toolkits(self.machine, chosen)

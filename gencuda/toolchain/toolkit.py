@@ -49,7 +49,7 @@ class Toolkit(NamedTuple):
 
     @property
     def conda_environment(self) -> str:
-        """The one that it is installed in, if any."""
+        """Returns the conda environment that the toolkit is installed in, if any."""
         top = os.path.dirname(self.nvcc_folder)
         return top if os.path.isdir(f"{top}/conda-meta") else ""
 

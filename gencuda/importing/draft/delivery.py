@@ -89,7 +89,7 @@ def _is_data(draft: Draft, path: str) -> bool:
 
 
 def carry_copy(draft: Draft, path: str, destination: str) -> bool:
-    """For a file or folder that CMake copies as it configures. Returns whether a program lies there to take it."""
+    """Carries what CMake copies as it configures, and returns whether a program lies there to take it."""
     programs = (target for target in draft.wanted.targets.values() if target.type == "EXECUTABLE" and target.link)
     beside = [target for target in programs if target.link and os.path.dirname(target.link.outputs[0]) == destination]
     for target in beside if _is_data(draft, path) else ():
@@ -139,7 +139,7 @@ def carry_installs(draft: Draft) -> None:
 
 
 def _installed_files(draft: Draft, installer: Any) -> Iterator[tuple[str, str]]:
-    """Each one's path, and its name below the folder of headers."""
+    """Yields each installed file's path, and its name below the folder of headers."""
     project = draft.project
     prefix, include = (
         project.cache.get("CMAKE_INSTALL_PREFIX", ""),

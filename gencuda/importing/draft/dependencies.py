@@ -15,7 +15,7 @@ _LINKED = ("EXECUTABLE", "SHARED_LIBRARY", "MODULE_LIBRARY")
 
 
 def named_libraries(target: CMakeTarget) -> Iterator[tuple[str, bool, bool]]:
-    """Each entry that it links, whether that is public, and whether it holds under any condition."""
+    """Yields each entry that a target links, whether that is public, and whether it is unconditional."""
     passed_on = target.properties["INTERFACE_LINK_LIBRARIES"] if target.type != "EXECUTABLE" else ""
     # A static library's private dependencies stand there too, for the link alone.
     public = entries_of(passed_on.replace("$<LINK_ONLY:", "$<INSTALL_INTERFACE:"))
@@ -73,7 +73,7 @@ class Dependencies:
 
     @functools.cached_property
     def seen_by(self) -> dict[str, list[str]]:
-        """By target, those that its public settings reach, itself first."""
+        """Maps each target to those that its public settings reach, itself first."""
         users = {name: [name] for name in self.all}
         for name, others in self.all.items():
             for other in dependencies_first(others, self.public.__getitem__):

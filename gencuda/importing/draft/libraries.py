@@ -82,7 +82,7 @@ class Libraries:
             yield _Entry(key, written, read_link(words, "/", self._toolchain), package)
 
     def _entries_for(self, written: str) -> Iterator[_Entry]:
-        """None for a package that gencuda cannot find: its paths and flags are then carried one by one."""
+        """Yields nothing for a package that gencuda cannot find, whose paths and flags are carried one by one."""
         project = self._wanted.project
         space, colons, name = written.partition("::")
         if project.aliases.get(written, written) in project.targets or (written.startswith("-") and written[1] != "l"):

@@ -41,14 +41,14 @@ class Draft:
         self.left[self.shown(what)] = None
 
     def shown(self, text: str) -> str:
-        """For a message or a comment."""
+        """Shortens the paths in a text for a message or a comment."""
         for folder, name in self._fetched.items():
             text = text.replace(folder, f"$(fetch.{name})")
         text = text.replace(self.project.build, "<build>").replace(f"{self.project.source}/", "")
         return text.replace(self.project.source, ".")
 
     def text(self, text: str) -> str:
-        """As a value in the manifest, where any path must be absolute."""
+        """Spells a text as a value in the manifest, where any path must be absolute."""
         text = text.replace("$(", "$$(")
         for folder, name in self._fetched.items():
             text = text.replace(folder, f"$(fetch.{name})")
@@ -71,7 +71,7 @@ class Draft:
         return "." if spelled == "$(dir)" else spelled.removeprefix("$(dir)/")
 
     def files(self, paths: Iterable[str], also_taken: Iterable[str] = ()) -> list[str]:
-        """With a glob wherever one matches exactly. It may match `also_taken` too."""
+        """Spells the paths, with a glob wherever one matches exactly. It may match `also_taken` too."""
         paths = list(paths)
         wanted, allowed = set(paths), {*paths, *also_taken}
         listing = functools.cache(lambda folder: list_folder(folder).files)

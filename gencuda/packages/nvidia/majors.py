@@ -29,7 +29,7 @@ _NUMBERED_OTHERWISE = {
 
 
 def other_major(toolchain: Toolchain, place: Place, path: str) -> str:
-    """The version that the library is for, if that is not the toolkit's."""
+    """Returns the CUDA version that the library is for, if that is not the toolkit's."""
     if not (place.is_wheel or place.is_system) or os.path.basename(path).startswith("libnvidia-ml."):
         return ""
     major = toolchain.require_toolkit().major
@@ -92,7 +92,7 @@ def _name(path: str) -> str:
 
 
 def _system_package(machine: Machine, path: str) -> str:
-    """Its name and version, such as `libcudnn9-cuda-12 9.1`, `nccl 2.21.5-1+cuda12.4` or `nvidia-cuda-toolkit 12.4`."""
+    """Returns the name and version of the package that owns a file, such as `nccl 2.21.5-1+cuda12.4`."""
     if dpkg := machine.which("dpkg-query"):
         owner = machine.run([dpkg, "--search", path]).stdout.partition(": ")[0]
         return machine.run([dpkg, "--show", f"--showformat={_DPKG_FIELDS}", owner]).stdout if owner else ""

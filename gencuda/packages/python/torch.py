@@ -44,7 +44,7 @@ def arches_of_torch_list(value: str) -> str:
 
 
 def versions_of_torch(folder: str) -> tuple[str, str]:
-    """Its own, and that of its CUDA, which is empty for a build without."""
+    """Returns torch's own version and its CUDA's, which is empty for a build without CUDA."""
     text = os.fsdecode(read(f"{folder}/version.py"))
     values = dict(re.findall(r"""^(\w+)(?::[^=\n]*)? = ['"](.*)['"]""", text, re.MULTILINE))
     return values.get("__version__", ""), values.get("cuda", "")

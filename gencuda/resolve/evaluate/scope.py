@@ -83,7 +83,7 @@ class Scope(NamedTuple):
 
     @property
     def source_folders(self) -> list[str]:
-        """The project's own, and those of what it has fetched so far."""
+        """Returns the project's folder, and those of the sources that it has fetched so far."""
         return [self.root, *(fetched.folder for fetched in self.fetches.used.values())]
 
     def warn(self, message: str, position: Position | None, hint: str = "") -> None:

@@ -56,7 +56,7 @@ def usage_of(target: Target, toolchain: Toolchain) -> Usage:
 
 
 def _link_flags(target: Target, closure: Closure, layers: tuple[Layer, ...]) -> list[str]:
-    """As for a program in the build: also the public ones of every archive, however deep."""
+    """Returns the link flags that a program in the build would get, with the public ones of every archive."""
     seen = {target, *target.passed_on}
     hidden = [layer for part in closure.static_parts if part not in seen for layer in part.public_layers]
     flags = [flag.value for flag in merged_flags([*hidden, *layers], "link")]
@@ -65,7 +65,7 @@ def _link_flags(target: Target, closure: Closure, layers: tuple[Layer, ...]) -> 
 
 
 def _folders_in_use(parts: list[Target], libraries: list[Library], toolchain: Toolchain) -> list[str]:
-    """Those in which a program of the build finds these libraries through link flags that are not public."""
+    """Returns the folders in which the build finds these libraries through link flags that are not public."""
     private = (layer for part in parts for layer in part.layers if layer not in part.public_layers)
     first, last = (
         joined(flag.value for flag in part) for part in split_link_flags(merged_flags(list(private), "link"))
@@ -84,7 +84,7 @@ def _stubs_needed(target: Target, toolchain: Toolchain) -> list[Library]:
 
 
 def libraries_to_link(target: Target, toolchain: Toolchain, *, is_merged: bool) -> tuple[Library, ...]:
-    """For a program that links the library where it was built. A merged one holds the archives that it depends on."""
+    """Returns what a program links to use the library in place. A merged one holds the archives that it needs."""
     usage, stub = usage_of(target, toolchain), driver_stub_path(toolchain)
     # The whole ones come first, so that any of the others can serve them.
     built = [Library(arguments=(_WHOLE, part.artifacts[0], _NO_LONGER_WHOLE)) for part in usage.whole]

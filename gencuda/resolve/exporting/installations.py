@@ -20,7 +20,7 @@ from gencuda.resolve.targets.outlines import Outline
 
 
 def with_installed_link(outline: Outline, target: Target, link: Link | None, layout: Layout) -> Link | None:
-    """For any linked target, since one that is resolved later may install it."""
+    """Adds the link of the installed copy. Any target may need one, since a later target may install it."""
     if not link:
         return None
     has_run_paths = any(item.run_paths for item in link.libraries) or any("rpath" in flag.value for flag in link.flags)
@@ -95,7 +95,7 @@ def _headers(parts: list[Target], roots: list[str]) -> tuple[list[tuple[str, str
 
 
 def _relocatable(parts: Iterable[Target]) -> dict[str, Target]:
-    """By object, the target that compiles it."""
+    """Maps each rdc object to the target that compiles it."""
     return {source.object: part for part in parts for source in part.sources if source.settings.rdc}
 
 

@@ -110,7 +110,7 @@ def resolve_wheel_files(
 
 
 def _prebuilt(scope: Scope, target: Target, layout: Layout) -> list[tuple[str, str]]:
-    """The project's own, which the wheel carries. Of any other that users may lack, a note tells."""
+    """Returns the project's prebuilt libraries, which the wheel carries, and notes any that users may lack."""
     assert target.link
     relocation = Relocation(scope, layout, target)
     brought_by_torch = any(layer.package and layer.package.needs_shared_cudart for layer in target.layers)

@@ -54,7 +54,7 @@ class SharedState:
             yield self._warning(parts, examples[first])
 
     def _common_sources(self) -> Iterator[list[tuple[Target, Source]]]:
-        """For each source whose symbols two libraries export, the parts that compile it."""
+        """Yields, for each source whose symbols two libraries export, the parts that compile it."""
         is_exposed = functools.cache(_is_exposed)
         by_source: dict[tuple[str, ...], list[tuple[Target, Source]]] = defaultdict(list)
         for part in self._libraries_of:
@@ -98,7 +98,7 @@ def _and(names: Sequence[str]) -> str:
 
 
 def _host_flags(settings: Compile) -> str:
-    """As one text, since nvcc takes them in several spellings of -Xcompiler."""
+    """Joins all flags into one text, since nvcc takes the host's in several spellings of -Xcompiler."""
     return " ".join(flag.value for flags in settings.flags.values() for flag in flags)
 
 

@@ -56,7 +56,7 @@ class Layer(NamedTuple):
 
 
 def last(items: Iterable[T | None]) -> T | None:
-    """The most specific value that was given."""
+    """Returns the last value that is not None, which is the most specific one given."""
     found = None
     for item in items:
         if item is not None:
@@ -108,7 +108,7 @@ def _without_overridden(flags: dict[str, Texts], macros: Iterable[str], has_stan
 
 
 def merged_defines(layers: Sequence[Layer]) -> tuple[Texts, Texts]:
-    """The macros to define, and those to undefine."""
+    """Returns the macros to define, and those to undefine."""
     defines: dict[str, Text] = {}
     undefines: dict[str, Text] = {}
     for layer in layers:
@@ -175,7 +175,7 @@ def merge(all_layers: Sequence[Layer], compiler: Compiler, language: str, code: 
 
 
 def least_standard(layers: Iterable[Layer]) -> Text | None:
-    """The newest that any of the layers asks for."""
+    """Returns the newest standard that any of the layers asks for."""
     return max((_spelled(layer.least_std, "++") for layer in layers if layer.least_std), key=_year, default=None)
 
 
@@ -199,7 +199,7 @@ def _spelled(written: Text, plus: str) -> Text:
 
 
 def standard_number(standard: Text) -> str:
-    """Of a C++ standard: 20 for gnu++2a."""
+    """Returns the number of a C++ standard, such as 20 for gnu++2a."""
     return DRAFT_STANDARDS.get(standard.value[-2:], standard.value[-2:])
 
 

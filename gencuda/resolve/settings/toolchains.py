@@ -20,7 +20,7 @@ _SPEC_KEYS = (*_PROGRAM_KEYS, "os", "cpu", "host", "runner", "defaults")
 def choose_toolchain(
     scope: Scope, subproject: Subproject, profile: list[Block], block: Block
 ) -> tuple[Scope, list[Layer]]:
-    """The scope with the toolchain of a target (or of a whole manifest), and that toolchain's settings."""
+    """Returns the scope with the toolchain of a target or a whole manifest, and that toolchain's settings."""
     manifests = (*subproject.parents, subproject)
     levels = [(above.folder, above.manifest) for above in manifests]
     levels += [(scope.root, part) for part in profile]
@@ -46,7 +46,7 @@ def choose_toolchain(
 
 
 def scope_for(scope: Scope, subproject: Subproject, profile: list[Block], block: Block, *keys: str) -> Scope:
-    """A scope in which to read keys that decide whether a target exists, looking for its toolchain only if need be."""
+    """Returns a scope for the keys that decide whether a target exists, with its toolchain only if they need it."""
     may_ask = asks_of_platform(block, *keys) or (block.find(keys) and subproject.check_names())
     return choose_toolchain(scope, subproject, profile, block)[0] if may_ask else scope
 

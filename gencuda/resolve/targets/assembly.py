@@ -117,7 +117,7 @@ def _installed_headers(outline: Outline) -> dict[str, str] | None:
 
 
 def _groups(outline: Outline, target: Target) -> Iterator[Group]:
-    """Those that are written, then the sources among what its dependencies generate."""
+    """Yields the groups in the manifest, and then the sources that the target's dependencies generate."""
     scope = outline.scope
     stubs = dict(find_files(scope, tuple(entry for block in outline.blocks for entry in block.stubs)))
     if outline.is_stubbed:

@@ -53,7 +53,7 @@ def _label(folder: str, name: str) -> str:
 
 
 def arches_of(project: ArchRequest, scope: Scope, declaration: Declaration) -> ArchRequest | None:
-    """None if it supports none of them. `scope` has the target's toolchain."""
+    """Returns a target's arches, or None if it supports none of them. `scope` has the target's toolchain."""
     block = declaration.block
     arches = project if declaration.is_whole_manifest else project.narrowed(project.applied_to(scope), block)
     return arches.limited(scope, block, f"'{declaration.label}'")
@@ -146,7 +146,7 @@ class Declarations:
         return declaration
 
     def find_by_any_name(self, folder: str, name: str) -> Declaration:
-        """As the command line names it, or else as a manifest would."""
+        """Finds a target as the command line names it, or else as a manifest would."""
         names = TargetNames((label, other.subproject.folder == folder) for label, other in self.by_label.items())
         if label := names.find(name):
             name = label if "//" in label else f"//{label}" if ":" in label else f"//:{label}"

@@ -24,7 +24,7 @@ def absorbed_objects(deps: Sequence[Target]) -> list[Target]:
 
 
 def whole_archives(deps: Sequence[Target]) -> list[Target]:
-    """Not those behind a shared library: it holds them already, and their objects must register only once."""
+    """Returns the archives to link whole. Those in a shared library are left out, since they register only once."""
     found = dependencies_first(deps, lambda dep: () if dep.kind.is_linked else dep.deps)
     return [target for target in reversed(found) if target.is_whole_archive]
 

@@ -27,7 +27,7 @@ def link_flags(
     more_arches: bool = False,
     keeps_kernels: bool = False,
 ) -> Texts:
-    """For a device link of these sources. `more_arches` lets through an arch that the flags of all of them name."""
+    """Returns the flags for a device link. `more_arches` lets through an arch that every source's flags name."""
     layers = [layer for layer in target.layers if "cuda" in layer.languages]
     own = {"cuda": merged_flags(layers, "cuda"), "device_link": merged_flags(target.layers, "device_link")}
     own["host"] = () if target.kind.is_device_code else merged_flags(target.layers, "host")
@@ -111,7 +111,7 @@ class DeviceFiles:
         return (stem,) if output else tuple(f"{stem}.{suffix}" for suffix in suffixes)
 
     def _read(self, source: Source) -> Unit | None:
-        """None for a file that the build generates."""
+        """Reads a source's device code, or returns None for a file that the build generates."""
         if self._layout.is_built(source.path):
             return None
         self._toolchain.machine.watcher.file(source.path)

@@ -69,7 +69,7 @@ def extension_layer(outline: Outline, extension: Extension, layers: Sequence[Lay
 
 
 def entry_point(outline: Outline, target: Target, extension: Extension) -> tuple[Source, str]:
-    """Its compile, which has none of the manifest's settings, and its text."""
+    """Returns the entry point's compile, which has none of the manifest's settings, and its text."""
     layers = [extension_layer(outline, extension, ()), Layer(flags={"host": (Text("-fPIC"),)})]
     settings = merge(layers, outline.scope.toolchain.compiler("c"), "c", DeviceCode())
     source = Source(extension.entry_source, f"{outline.object_folder}/{ENTRY_OBJECT}", settings, target.position)

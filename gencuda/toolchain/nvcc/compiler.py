@@ -31,7 +31,7 @@ _CLASHING_WITH_QUICK = re.compile(
 
 
 def _standard(settings: Compile, host: Sequence[Option]) -> str | None:
-    """As for C++, a flag overrides the key. None where nvcc's own flags name one."""
+    """Returns the standard, where a flag overrides the key as for C++, or None if nvcc's own flags name one."""
     if any(option.name == "-std" for option in NVCC.read(settings.flags["cuda"])):
         return None
     named = [settings.std.value if settings.std else None, *map(host_flags.cxx_standard, host)]
@@ -94,7 +94,7 @@ class Nvcc(NamedTuple):
     def _includes(
         self, roots: Sequence[str], system_roots: Sequence[str], host: Sequence[Option]
     ) -> tuple[list[str], list[str]]:
-        """The manifest's folders, and the environment's."""
+        """Returns the arguments for the manifest's folders, and those for the environment's."""
         first = {"-I": list(roots), "-isystem": list(system_roots)}
         last: dict[str, list[str]] = {"-I": [], "-isystem": []}
         for option in host:

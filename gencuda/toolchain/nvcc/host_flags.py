@@ -55,7 +55,7 @@ _FINAL_NAMES = DRAFT_STANDARDS | {"98": "03"}
 
 
 def cxx_standard(option: Option) -> str | None:
-    """The one that an option asks for. A standard of C means nothing to C++."""
+    """Returns the C++ standard that an option asks for. A standard of C means nothing to C++."""
     if option.name == "-ansi":
         return "c++98"
     return option.value if option.name == "-std" and "++" in (option.value or "") else None
@@ -87,7 +87,7 @@ def macro_arguments(defines: Texts, undefines: Texts, host: Iterable[Option]) ->
 
 
 def other_arguments(host: Sequence[Option]) -> Iterator[str]:
-    """For all but the standard, the macros and the include folders."""
+    """Yields nvcc's arguments for all host flags but the standard, the macros and the include folders."""
     for path in (option.value for option in host if option.name == "-include" and option.value):
         yield from ("-include", nvcc_value(path))  # Forwarded, it would be included in both runs.
     forwarded = [

@@ -91,7 +91,7 @@ def _holds_this_machines_runtime(folder: str) -> bool:
 
 
 def other_toolkits(machine: Machine, chosen: Toolkit | None) -> Iterator[tuple[str, str]]:
-    """The version and the nvcc of each."""
+    """Yields the version and the nvcc of each toolkit on this machine but the chosen one."""
     folders = [*os.get_exec_path(), *(f"{folder}/cu13/bin" for folder in wheel_folders())]
     folders += sorted(glob.glob("/usr/local/cuda*/bin") + glob.glob("/opt/cuda*/bin"))
     folders += sorted(glob.glob("/opt/nvidia/hpc_sdk/*/*/cuda/*/bin"))

@@ -46,12 +46,12 @@ class CommandReader:
                 yield name if self._is_nvccs_own(word) else "", "", (word,)
 
     def _is_nvccs_own(self, word: str) -> bool:
-        """Its manual does not list them all."""
+        """Asks nvcc whether it knows an option, since its manual does not list them all."""
         probe = (self._toolkit.nvcc, word, "--dryrun", "-c", "probe.cu")
         return word.startswith("-") and "Unknown option" not in self._machine.ask_once(probe).stderr
 
     def read(self, arguments: Sequence[str]) -> CudaCommand:
-        """Without the compiler and its inputs."""
+        """Reads a command's arguments, which are given without the compiler and its inputs."""
         command, arch, codes = CudaCommand(), "", list[str]()
         for name, value, words in self._options(arguments):
             if name in ("-D", "-include"):  # As the host compiler gets it: see `spelling.py`.

@@ -21,7 +21,7 @@ def find_requested(scope: Scope, request: PackageRequest) -> Package | Missing:
     if (key := request.stable or request.half_operators) and (name != "torch" or via):
         raise ManifestError("only the Python package torch has 'stable' and 'half_operators'", key.position)
     query = Query(name, via, components, targets, stable, scope.boolean(request.half_operators), scope.is_for_python)
-    package = scope.find_package(scope.toolchain, query._replace(is_debug=scope.built_in_profile == "debug"))
+    package = scope.find_package(scope.toolchain, query._replace(is_debug=scope.profile == "debug"))
     if isinstance(package, Package) and request.version:
         wanted = scope.text(request.version)
         if not in_range(package.version, wanted):

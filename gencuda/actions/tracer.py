@@ -13,6 +13,8 @@ class Tracer:
         """`started_ns` is by the file system's clock. Other steps write in `build_folder` all the time."""
         self.files = files
         self.trace = Trace()
+        self.linked: set[int] = set()
+        """The inodes to which the tool itself made a hard link, which counts as a change to them."""
         self._started_ns = started_ns
         self._build = f"{os.path.realpath(build_folder)}/"
         self._real = {"": ""}
@@ -91,6 +93,8 @@ class Tracer:
         """Tells whether its change cannot have changed what a path leads to."""
         # A folder's two times move together when it gains an entry. Only its change time does when it is moved.
         if stat.S_ISDIR(status.st_mode) and (status.st_ctime_ns == status.st_mtime_ns or status.st_mode & stat.S_ISVTX):
+            return True
+        if status.st_ino in self.linked and status.st_mtime_ns < self._started_ns:
             return True
         return f"{real}/".startswith(self._build) or f"{self.files.folder}/".startswith(f"{real}/")
 

@@ -17,7 +17,7 @@ from gencuda.execute.processes import Processes, ToolFailedError, gave_no_answer
 _NVCC_VARIABLE = re.compile(r"^#\$ (\w+)=(.*)", re.MULTILINE)
 _COMMAND = re.compile(r'^(?: |#\$ )(?!\w+=|rm |\()((?:"[^"]*"|\S)+).*', re.MULTILINE)
 """A line of gcc's or clang's `-###`, or of nvcc's `--dryrun`. The group is its program."""
-_TEMPORARY_FILE = re.compile(r'/[^"=\n]*?/(?:cc\w{6}\.\w+|null-\w{6}\.\w+|tmpxft_[\w.-]+)(?=["\s]|$)')
+_TEMPORARY_FILE = re.compile(r'/[^"=\n]*?/(?:cc\w{6}\.\w+|null-\w{6}\.\w+|tmpxft_[\w.-]+)(?=["\s\\]|$)')
 
 
 class Identity(NamedTuple):

@@ -107,7 +107,7 @@ def make_plan(dry_run: DryRun, variables: Mapping[str, str | None], source: str,
     has_device_lines = any(not {"-g", "-generate-line-info"}.isdisjoint(words) for words in ciccs.values())
     return Plan(
         folder=folder,
-        actions=_in_order(_with_files(actions, folder), [stub_arch, *lower[stub_arch]]),
+        actions=_in_order(_with_files(actions, folder, host_keeps_positions), [stub_arch, *lower[stub_arch]]),
         lower_in_family=lower,
         fingerprinted_as={arch: families[arch][0] for arch in shareable if verified.fingerprints},
         stub_arch=stub_arch,
@@ -175,7 +175,7 @@ def _name_stages(by_tool: dict[Tool, list[list[str]]], name: str) -> tuple[dict[
     }
 
 
-def _with_files(actions: dict[Stage, Action], folder: str) -> dict[Stage, Action]:
+def _with_files(actions: dict[Stage, Action], folder: str, host_needs_image: bool) -> dict[Stage, Action]:
     """Says which files each action reads and writes, and adds the stage that makes the object from the host code."""
     module_id, image = f"{folder}/{MODULE_ID}", (f"{folder}/{IMAGE}", f"{folder}/{IMAGE_CODE}")
     host = actions[HOST_CODE].with_values({"-o": f"{folder}/object"})
@@ -190,6 +190,8 @@ def _with_files(actions: dict[Stage, Action], folder: str) -> dict[Stage, Action
         )
         tools = (f"{action.environment.get('NVVMIR_LIBRARY_DIR')}/libdevice.10.bc",) if stage.tool is Tool.CICC else ()
         done[stage] = action._replace(tools=action.tools + tools, inputs=tuple(inputs), outputs=outputs[stage])
+    if host_needs_image:
+        done[HOST_CODE] = done[HOST_CODE]._replace(inputs=(*done[HOST_CODE].inputs, *image))
     return done
 
 

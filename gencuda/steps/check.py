@@ -17,6 +17,7 @@ from gencuda.execute.jobserver import jobserver_paths
 from gencuda.execute.processes import Processes, ToolFailedError
 from gencuda.inputs.compilers import Compilers
 from gencuda.steps import helper
+from gencuda.steps.start import Build
 
 CHECK = "check"
 
@@ -51,7 +52,7 @@ def main(state: str, arguments: list[str]) -> int:
                 os.execv(sys.executable, [sys.executable, PACKAGE_FOLDER, "regenerate"])
             if not settings:
                 raise ToolFailedError("gencuda: error: this build is not configured\nhint: run `gencuda configure`")
-            build = helper.Build(state, settings, compilers, {}, jobserver)
+            build = Build(state, settings, compilers, {}, jobserver)
             if not is_check:
                 return helper.run_alone(build, arguments)
             files, variables = Files(work, build.known), settings.variables

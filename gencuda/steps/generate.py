@@ -58,6 +58,7 @@ def generate(step: Step, arguments: list[str]) -> Trace:
         remove(report)
 
     tracer = step.tracer()
+    tracer.linked = {os.lstat(f"{inner}/{name}").st_ino for inner, _, names in os.walk(out_dir) for name in names}
     listed = [os.path.join(folder, path) for path in read_gcc_depfile(options[DEPFILE])] if DEPFILE in options else []
     own = f"{tracer.resolve(out_dir)}/"
     for path in (*step.listed_inputs, *listed, *_trace_imports(tracer, reports)):

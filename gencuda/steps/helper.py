@@ -17,13 +17,11 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
-from gencuda.actions.traces import FileState
 from gencuda.disk.files import read, remove, write_if_changed
-from gencuda.engine.settings import BuildSettings
 from gencuda.execute.jobserver import Jobserver, inherited_descriptors
-from gencuda.inputs.compilers import Compilers
+from gencuda.steps.start import Build
 
 POINTER_FILE = "helper"
 _POLL_SECONDS = 0.01
@@ -31,16 +29,6 @@ _STOP = b"stop"
 
 Perform = Callable[[list[str]], tuple[bool, bytes]]
 """Carries out a step, and returns whether it succeeded and what it has to say."""
-
-
-class Build(NamedTuple):
-    """What the check has found out, which the steps start from."""
-
-    state: str
-    settings: BuildSettings
-    compilers: Compilers
-    known: dict[str, FileState]
-    jobserver: list[str]
 
 
 class _Process:

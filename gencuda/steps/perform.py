@@ -18,7 +18,7 @@ from gencuda.execute.jobserver import Jobserver
 from gencuda.execute.processes import ToolFailedError
 from gencuda.inputs.depfile import write_depfile
 from gencuda.steps import clang, compiles, generate, links
-from gencuda.steps.helper import Build
+from gencuda.steps.start import Build
 
 _WORK: Mapping[Kind, Callable[[Step, list[str]], Trace]] = {
     Kind.TOOL: links.run_tool,

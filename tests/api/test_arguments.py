@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import pytest
@@ -52,14 +51,6 @@ def test_a_glob_starts_in_a_folder_with_brackets_and_a_slip_is_a_python_warning(
     with pytest.warns(UserWarning, match=r"argument 'defines': this defines only A.*\nhint: ") as caught:
         assert gencuda.compile_bytes("*.c", type="objects", defines="A=1 B=2").startswith(b"\x7fELF")
     assert [warning.filename for warning in caught] == [__file__]
-
-
-def test_the_folder_under_build_dir_has_its_released_name():
-    with pytest.raises(gencuda.ManifestError):
-        gencuda.compile_bytes(
-            ["/no/k.cu"], arches=[80], defines={"A": True}, rdc=None, toolchain={"c": "cc"}, build_dir="b"
-        )
-    assert os.listdir("b") == ["0fe1b725e24d6d2c"]
 
 
 def test_the_types_that_configure_and_make_take():

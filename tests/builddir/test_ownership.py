@@ -47,9 +47,9 @@ def test_outputs_are_still_known_after_the_state_folder_is_deleted(project):
 
 
 def test_clearing_a_named_cache_leaves_the_users_files(project):
-    files = {"kept/cache-1/ab/notes.txt": "mine", "kept/load-1/notes.txt": "mine"}
+    files = {"kept/cache-2/ab/notes.txt": "mine", "kept/load-1/notes.txt": "mine"}
     project.write({"main.c": MAIN, **files}).manifest("sources: [main.c]\npipeline: staged").build("--cache", "kept")
     assert len([path for path in (project / "kept").rglob("*") if path.is_file()]) > 4
     assert project.call("cache", "clear").status == 0
     left = {str(path.relative_to(project.root)) for path in (project / "kept").rglob("*") if path.is_file()}
-    assert left - {"kept/cache-1/CACHEDIR.TAG"} == set(files)
+    assert left - {"kept/cache-2/CACHEDIR.TAG"} == set(files)

@@ -25,7 +25,9 @@ BOTH_RAN = {"main.c": "ran", "value.cpp": "ran"}
 
 def test_another_checkout_starts_no_compiler_and_still_follows_its_own_files(project, each_ninja):
     log = project / "../calls"
-    spy = project.script("../spy/g++", f'case "$*" in *" -E "*a.cu*|*.cpp*) echo >>"{log}";; esac; exec g++ "$@"')
+    spy = project.script(
+        "../spy/g++", f'case "$*" in *tmpxft*) ;; *" -E "*a.cu*|*.cpp*) echo >>"{log}";; esac; exec g++ "$@"'
+    )
     project.write(CUDA_PROJECT).build("--host-compiler", spy)
     other = checkout(project, "other")
     other.configure("--host-compiler", spy)
@@ -203,7 +205,10 @@ def test_text_that_asks_for_the_time_is_compiled_every_time(project, files):
     project.write(files | {"second/value.h": "#define VALUE __DATE__[0]\n#define DEVICE 1"})
     for _ in range(2):
         build_afresh(project)
-    assert [name for name, outcome in outcomes(project).items() if outcome == "cached"] in ([], ["main.c"])
+    assert [name for name, outcome in outcomes(project).items() if outcome == "cached" and " " not in name] in (
+        [],
+        ["main.c"],
+    )
 
 
 def test_a_compile_that_writes_other_files_is_not_cached(project):

@@ -143,7 +143,7 @@ def test_https_trusts_ssl_cert_file_uses_no_proxy_and_reopens_a_closed_connectio
     monkeypatch.setenv("SSL_CERT_FILE", str(nginx.folder / "certificate.pem"))
     monkeypatch.setenv("https_proxy", nginx.url)
     monkeypatch.setenv("no_proxy", "")
-    server = Server(url, "")
+    server = Server(url, "a token, which gets connections of its own")
     assert server.get("key") is None
     time.sleep(0.2)
     server.put("key", b"entry")

@@ -35,7 +35,7 @@ def test_the_report_describes_the_last_build(project):
 
     assert not re.search(r"<script|<float>|(src|href)=", page)
     assert [row[:2] for row in table(page, "critical-path")[-2:]] == [
-        ["k.cu", "compile"],
+        ["k.cu", "assemble"],
         ["build/bin/demo", "link or other"],
     ]
     slowest = table(page, "sources")[0]

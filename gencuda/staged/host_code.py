@@ -20,6 +20,8 @@ from gencuda.staged.positions import asks_for_positions, headers_entered
 from gencuda.staged.stages import Stages, write
 
 _FOR_THE_PREPROCESSOR = ("-D", "-U", "-I", "-isystem")
+_AFTER_A_STUB_CALL = re.compile(rb"(__device_stub_[^\n;]*;)\s+")
+"""The kernel's body stood here, and its lines decide whether the preprocessor leaves a space or a line break."""
 
 
 class HostCode:
@@ -91,7 +93,9 @@ class HostCode:
         keyed = action._replace(arguments=tuple(words), environment={}, tools=compiler.programs, inputs=())
         # A system header draws no warning, and -Werror could turn on that.
         own = (path for path, is_system in headers_entered(read(stages.text_file(""))).items() if not is_system)
-        anywhere = stages.key(keyed, digest(seen), *own, *circumstances(action.arguments, [compiler]))
+        anywhere = stages.key(
+            keyed, digest(_AFTER_A_STUB_CALL.sub(rb"\1", seen)), *own, *circumstances(action.arguments, [compiler])
+        )
         exact = digest(anywhere, stages.digest_of(self._code), read(stages.path(STUB)))
         keys = [exact] if action is self._whole or asks_for_positions(seen) else [anywhere, exact]
         if stages.restore(HOST_CODE, action.outputs, *keys):

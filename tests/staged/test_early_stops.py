@@ -68,7 +68,8 @@ def test_each_change_runs_only_what_it_must(spied, each_ninja):
     spied.project.run("build/bin/demo", status=11)
     assert spied.after({"shared.cuh": "#define VALUE 2"})["ptxas"] == 2
     added = spied.after(manifest("80, 86, 89"))
-    assert added == {"preprocess": 4, "ptxas": 1}
+    # nvcc names the host code after the highest arch.
+    assert added == {"preprocess": 4, "ptxas": 1, "cudafe++": 1, "host": 1}
     assert tools.images(spied.project / "build/bin/demo") == ({"80", "86", "89"}, {"89"})
 
 

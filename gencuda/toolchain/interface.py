@@ -77,13 +77,6 @@ class CudaCommand:
     form: str = "object"
 
 
-class FlagProblem(NamedTuple):
-    """Why a host flag cannot have its effect on a CUDA source."""
-
-    text: str
-    is_left_out: bool
-
-
 class Compiler(Protocol):
     def rule(self, settings: Compile, extension: str) -> Rule: ...
 

@@ -1,5 +1,6 @@
 """Finds Ninja."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -21,11 +22,9 @@ def find_ninja() -> str:
     on_path = shutil.which("ninja")
     if on_path and numbers(ninja_version(on_path)) >= (1, 11):
         return on_path
-    try:
+    with contextlib.suppress(ImportError):
         import ninja
-    except ImportError:
-        pass
-    else:
+
         if packaged := shutil.which("ninja", path=getattr(ninja, "BIN_DIR", os.devnull)):
             return packaged
     raise ToolError("gencuda needs Ninja 1.11 or later", hint="pip install ninja")

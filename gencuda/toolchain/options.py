@@ -40,8 +40,13 @@ class Option(NamedTuple):
     """As written."""
 
     @property
+    def variable(self) -> str:
+        """Returns the environment variable that the option comes from, or an empty string."""
+        return self.words[0].variable if isinstance(self.words[0], FromEnvironment) else ""
+
+    @property
     def is_from_environment(self) -> bool:
-        return isinstance(self.words[0], FromEnvironment)
+        return bool(self.variable)
 
     @property
     def macro(self) -> str | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from gencuda.device.arch import parse_entry, words
@@ -11,12 +11,14 @@ from gencuda.errors import Notice, Position, Report, Text, ToolError, UsageError
 from gencuda.manifest import values
 from gencuda.manifest.request import CUDA_MODES, Request
 from gencuda.toolchain.arches import KEYWORDS, ArchModel, Selection
+from gencuda.toolchain.clang.find import Installation, find_clang, probe_clang
+from gencuda.toolchain.clang.shim import ORIGINALS, shim_in
 from gencuda.toolchain.compilers import Compilers
 from gencuda.toolchain.cross import is_for_another_cpu, is_for_this_machine, triple_of
 from gencuda.toolchain.cuda_choice import CUDA_COMPILERS, CudaChoice, choose_cuda_compiler
 from gencuda.toolchain.gpus import gpus
 from gencuda.toolchain.host import HostCompiler, Nasm
-from gencuda.toolchain.interface import Compile, Compiler, CudaCommand, FlagProblem, GpuCompiler
+from gencuda.toolchain.interface import Compile, Compiler, CudaCommand, GpuCompiler
 from gencuda.toolchain.launchers import Launcher
 from gencuda.toolchain.machine import Machine
 from gencuda.toolchain.nvcc import dialect, probe
@@ -30,9 +32,7 @@ from gencuda.toolchain.spec import Spec
 from gencuda.toolchain.toolkit import Toolkit
 
 if TYPE_CHECKING:
-    from gencuda.toolchain.clang.find import Installation
     from gencuda.toolchain.clang.refusals import Refusals
-    from gencuda.toolchain.clang.shim import Shim
 
 
 class Toolchain:
@@ -50,7 +50,7 @@ class Toolchain:
         self._request = request
         self.report = report
         self._others = {spec: self}
-        self._selections: dict[tuple[Sequence[Text], Sequence[Text]], Selection] = {}
+        self.select_arches = cache(self._select_arches)
         self.nvcc_environment = read_nvcc_environment(machine)
         self.compilers = Compilers(machine, spec, request.host_compiler, self.nvcc_environment.host_compiler)
 
@@ -96,19 +96,13 @@ class Toolchain:
     def gpu_compiler(self, *, for_lto_link: bool = False, for_trial: bool = False) -> GpuCompiler:
         toolkit = self.require_toolkit()
         placed = tuple(links_for_lto(toolkit, self.folder).items()) if for_lto_link else ()
-        nvcc = Nvcc(toolkit, toolkit.host.compiler, self.nvcc_environment, not self.spec.name, placed)
+        of_nvcc = (toolkit, self.nvcc_environment, not self.spec.name, placed)
         if not self._clang:
-            return nvcc
+            return Nvcc(*of_nvcc)
         from gencuda.toolchain.clang.compiler import Clang
-        from gencuda.toolchain.clang.shim import FOR_TRIALS
 
-        return Clang(self._clang, nvcc, FOR_TRIALS if for_trial else self._shim)
-
-    @cached_property
-    def _shim(self) -> Shim:
-        from gencuda.toolchain.clang.shim import shim_in
-
-        return shim_in(f"{self.folder}/clang-shim", self._work)
+        shim = (ORIGINALS, ()) if for_trial else shim_in(f"{self.folder}/clang-shim", self._work)
+        return Clang(*of_nvcc, self._clang, *shim)
 
     @cached_property
     def _choice(self) -> CudaChoice:
@@ -116,11 +110,8 @@ class Toolchain:
 
     @cached_property
     def _clang(self) -> Installation | None:
-        if not self._choice.clang:
-            return None
-        from gencuda.toolchain.clang.find import probe_clang
-
-        return probe_clang(self.machine, self._choice.clang, self.require_toolkit(), self.compilers)
+        named = self._choice.clang
+        return named and probe_clang(self.machine, named, self.require_toolkit(), self.compilers)
 
     @cached_property
     def _refusals(self) -> Refusals | None:
@@ -187,10 +178,8 @@ class Toolchain:
             self.require_toolkit()
         if (self._request.nvcc or self._request.cuda_compiler) and self.cuda_mode != "off":
             find_nvcc(self.machine, self._choice.nvcc, lambda _: None)
-        if self._request.cuda_compiler and self.cuda_mode != "off" and self._choice.clang:
-            from gencuda.toolchain.clang.find import find_clang
-
-            find_clang(self.machine, self._choice.clang)
+            if self._request.cuda_compiler and self._choice.clang:
+                find_clang(self.machine, self._choice.clang)
         for word in words([Text(self._request.arches or "")]):
             if word.value not in KEYWORDS:
                 parse_entry(word)
@@ -247,29 +236,27 @@ class Toolchain:
             return f"pass --host-compiler {other}"
         return f"set CUDAHOSTCXX={other}, or pass it as --host-compiler to compile C++ with it too"
 
-    def select_arches(self, arches: tuple[Text, ...], ptx: tuple[Text, ...]) -> Selection:
-        if (arches, ptx) not in self._selections:
-            toolkit = self.require_toolkit()
-            model = ArchModel(
-                toolkit.version,
-                toolkit.arches,
-                lambda: gpus(self.machine),
-                self.arches_meant_by,
-                self._request.strict_arches,
-                self.report,
-                bool(self._request.wheel),
-            )
-            self._selections[arches, ptx] = model.select(arches, ptx)
-        return self._selections[arches, ptx]
+    def _select_arches(self, arches: tuple[Text, ...], ptx: tuple[Text, ...]) -> Selection:
+        toolkit = self.require_toolkit()
+        return ArchModel(
+            toolkit.version,
+            toolkit.arches,
+            lambda: gpus(self.machine),
+            self.arches_meant_by,
+            self._request.strict_arches,
+            self.report,
+            bool(self._request.wheel),
+        ).select(arches, ptx)
 
     def arches_meant_by(self, keyword: str) -> list[int]:
         """Returns the arches that nvcc means by a keyword, or its default for an empty one."""
         return probe.arches_meant_by(self.machine, self.require_toolkit(), keyword)
 
-    def host_flag_problem(self, option: Option) -> FlagProblem | None:
+    def takes_host_flag(self, option: Option, warn: Callable[[str], None]) -> bool:
+        """`warn` is told why a host flag cannot have its effect on a CUDA source."""
         if self._refusals:
-            return self._refusals.host_flag_problem(option)
-        return probe.host_flag_problem(self.machine, self.require_toolkit(), option)
+            return self._refusals.takes_host_flag(option, warn)
+        return probe.takes_host_flag(self.machine, self.require_toolkit(), option, warn)
 
     @cached_property
     def read_nvcc_command(self) -> Callable[[Sequence[str]], CudaCommand]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from gencuda.errors import ManifestError
 from gencuda.resolve.evaluate.scope import Scope
 from gencuda.toolchain.interface import Compile
-from gencuda.toolchain.options import SYNTAXES, FromEnvironment, Option, in_place_of, words_of
+from gencuda.toolchain.options import SYNTAXES, Option, in_place_of, words_of
 from gencuda.toolchain.own_folders import own_include_folders
 
 _LANGUAGE_NAMES = {"cuda": "c++", "cxx": "c++", "c": "c", "asm": "c"}
@@ -38,10 +38,7 @@ def screened(settings: Compile, scope: Scope, work: str) -> Compile:
             raise ManifestError(f"{_named(option)} {objection}", option.words[0].position)
         if option.name == "-isystem" and option.value:
             return not is_compilers_own(option.value)
-        if kind == "host" and (problem := scope.toolchain.host_flag_problem(option)):
-            _warn(scope, option, problem.text)
-            return not problem.is_left_out
-        return True
+        return kind != "host" or scope.toolchain.takes_host_flag(option, lambda problem: _warn(scope, option, problem))
 
     roots = tuple(root for root in settings.system_include_roots if not is_compilers_own(root.value))
     settings = replace(settings, system_include_roots=roots)
@@ -78,8 +75,7 @@ def _behind_the_manifests(options: _ByKind, settings: Compile, work: str) -> _By
 
 
 def _named(option: Option) -> str:
-    first = option.words[0]
-    return f"'{option}' in {first.variable}" if isinstance(first, FromEnvironment) else f"'{option}'"
+    return f"'{option}' in {option.variable}" if option.variable else f"'{option}'"
 
 
 def _warn(scope: Scope, option: Option, problem: str) -> None:

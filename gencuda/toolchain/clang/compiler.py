@@ -4,9 +4,8 @@ For rdc it is asked for objects in nvcc's format, so the toolkit's own device li
 own format, any other linker would silently leave out the device code, and no PTX would reach the driver.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from gencuda.engine.settings import Kind
 from gencuda.errors import Text
@@ -18,16 +17,14 @@ from gencuda.toolchain.clang.flags import (
     all_cuda_options,
     cuda_arguments,
     cuda_options,
-    ptxas_arguments,
     stream_arguments,
     translated,
 )
 from gencuda.toolchain.clang.host_flags import host_arguments
 from gencuda.toolchain.clang.macros import arch_macros, nvccs_macros
-from gencuda.toolchain.clang.shim import Shim
 from gencuda.toolchain.commands import FLAGS, INPUTS, OUTPUT, WRITE_DEPFILE, Argv, Command, Rule, Slot
 from gencuda.toolchain.host import COLOURS, include_arguments, macro_arguments
-from gencuda.toolchain.interface import Compile, DeviceLink
+from gencuda.toolchain.interface import Compile
 from gencuda.toolchain.nvcc.compiler import Nvcc
 from gencuda.toolchain.options import GCC, words_of
 
@@ -39,21 +36,22 @@ _QUIET = ("-Wno-unknown-warning-option", "-Wno-unused-command-line-argument", "-
 """The host's flags are written for gcc too."""
 
 
-class Clang(NamedTuple):
+@dataclass(frozen=True)
+class Clang(Nvcc):
+    """The toolkit's nvcc still assembles PTX sources, and links device code."""
+
+    title = "clang"
+
     installation: Installation
-    nvcc: Nvcc
-    """Assembles PTX sources, and links device code."""
-    shim: Shim
+    shim_folder: str
+    shim_files: tuple[tuple[str, str], ...]
+    """The path and text of each one that configure must write."""
     header_pass: str = ""
     """The one that it precompiles a header for."""
 
-    @property
-    def title(self) -> str:
-        return "clang"
-
     def rule(self, settings: Compile, extension: str) -> Rule:
         if extension == ".ptx":
-            return self.nvcc.rule(settings, extension)
+            return super().rule(settings, extension)
         clang, code, form = self.installation, settings.code, settings.form
         # The id tells static symbols apart. By default it would come from the source's full path.
         start: Command = (clang.path, *clang.arguments, FLAGS, Slot("out", "-cuid="), *WRITE_DEPFILE)
@@ -71,10 +69,10 @@ class Clang(NamedTuple):
     def flags(self, settings: Compile, extension: str, roots: Sequence[str], system_roots: Sequence[str]) -> Argv:
         if extension == ".ptx":
             own = words_of(option for option in cuda_options(settings.flags["cuda"]) if translated(option) is not None)
-            return self.nvcc.flags(replace(settings, flags={**settings.flags, "cuda": own}), extension, (), ())
-        early, late = cuda_arguments(all_cuda_options(settings.flags["cuda"], self.nvcc.environment))
+            return super().flags(replace(settings, flags={**settings.flags, "cuda": own}), extension, (), ())
+        early, late = cuda_arguments(all_cuda_options(settings.flags["cuda"], self.environment))
         arguments = (
-            *("-x", "cuda", *nvccs_macros(self.nvcc.toolkit, settings), *early),
+            *("-x", "cuda", *nvccs_macros(self.toolkit, settings), *early),
             *([f"-std={settings.std.value}"] if settings.std else []),
             *self.arch_flags(settings),
             *(RDC if settings.rdc else ()),
@@ -85,10 +83,10 @@ class Clang(NamedTuple):
             *include_arguments(roots, system_roots),
             *macro_arguments(settings),
             *host_arguments(GCC.read(settings.flags["host"])),
-            *ptxas_arguments(settings.flags_for("ptxas")),
+            *(word for flag in settings.flags_for("ptxas") for word in ("-Xcuda-ptxas", flag)),
             *late,
-            *include_arguments((), self.nvcc.toolkit.include_roots),
-            *("-isystem", self.shim.in_commands, *_QUIET),
+            *include_arguments((), self.toolkit.include_roots),
+            *("-isystem", self.shim_folder, *_QUIET),
         )
         return (*arguments, *stream_arguments(arguments))
 
@@ -98,35 +96,23 @@ class Clang(NamedTuple):
         if needs_ptx_9 and self.installation.version.startswith("22."):
             arches.append("--cuda-feature=+ptx90")
         arches += (f"--cuda-include-ptx=sm_{arch}" for arch in settings.code.ptx)
-        return (*arches, *arch_macros(self.nvcc.toolkit, settings))
+        return (*arches, *arch_macros(self.toolkit, settings))
 
     def header_compiles(self, settings: Compile) -> Mapping[str, Compile]:
         header = replace(settings, form="header", first_header=None)
         passes = [f"sm_{arch}" for arch in settings.code.arches] + [HOST] * (settings.form == "object")
-        return {header_suffix(name): replace(header, compiler=self._replace(header_pass=name)) for name in passes}
+        return {header_suffix(name): replace(header, compiler=replace(self, header_pass=name)) for name in passes}
 
     def header_flags(self, settings: Compile, header: str) -> Argv:
         return ("-include", header)
 
-    def editor_command(self, settings: Compile, shim_folder: str) -> tuple[Argv, Argv]:
-        return self.nvcc.editor_command(settings, shim_folder)
-
     def link_flags(self, own: Mapping[str, Texts], inputs: Sequence[Texts], lto: bool, keeps_kernels: bool) -> Texts:
         """clang does not tell nvlink which kernels are launched. The host compiler only sees a stub there."""
-        flags = self.nvcc.link_flags(own, inputs, lto, keeps_kernels=True)
-        return (*flags, Text("-allow-unsupported-compiler")) if self.nvcc.toolkit.host.objection else flags
+        flags = super().link_flags(own, inputs, lto, keeps_kernels=True)
+        return (*flags, Text("-allow-unsupported-compiler")) if self.toolkit.host.objection else flags
 
     def flags_to_share_kernels(self) -> Argv:
         return ()
 
-    def device_link(self, link: DeviceLink, spell: Callable[[str], str]) -> tuple[Rule, Argv]:
-        return self.nvcc.device_link(link, spell)
-
-    def pack(self, cubins: Mapping[str, str], link_flags: Texts) -> tuple[Rule, Argv]:
-        return self.nvcc.pack(cubins, link_flags)
-
-    def support_links(self) -> Mapping[str, str]:
-        return self.nvcc.support_links()
-
     def support_files(self) -> Mapping[str, str]:
-        return {**self.nvcc.support_files(), **dict(self.shim.files)}
+        return {**super().support_files(), **dict(self.shim_files)}

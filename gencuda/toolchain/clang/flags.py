@@ -136,12 +136,6 @@ def all_cuda_options(flags: Texts, environment: NvccEnvironment) -> list[Option]
     return [option for part in (before, flags, after) for option in cuda_options(part)]
 
 
-def variable_of(option: Option) -> str:
-    """Returns the environment variable that the option comes from, or an empty string."""
-    first = option.words[0]
-    return first.variable if isinstance(first, FromEnvironment) else ""
-
-
 def forwards_unknown(options: Iterable[Option]) -> bool:
     """Tells whether nvcc would hand the options that it does not know to the host compiler."""
     return any(option.name.lstrip("-") == "forward-unknown-to-host-compiler" for option in options)
@@ -155,7 +149,7 @@ def cuda_arguments(options: Sequence[Option]) -> tuple[list[str], list[str]]:
         arguments = translated(option)
         if arguments is None:
             arguments = host_arguments([option]) if for_the_host else arguments_of([option])
-        is_early = variable_of(option) == "NVCC_PREPEND_FLAGS" and option.name in _ALSO_SAID_BY_KEYS
+        is_early = option.variable == "NVCC_PREPEND_FLAGS" and option.name in _ALSO_SAID_BY_KEYS
         (early if is_early else late).extend(arguments)
     return early, late
 
@@ -165,7 +159,3 @@ def stream_arguments(arguments: Sequence[str]) -> list[str]:
     said = [option.name for option in GCC.read(map(Text, arguments)) if option.any_macro == _PER_THREAD]
     # Its driver hands this flag on only for HIP.
     return ["-Xclang", "-fgpu-default-stream=per-thread"] if said and said[-1] != "-U" else []
-
-
-def ptxas_arguments(flags: Sequence[str]) -> list[str]:
-    return [word for flag in flags for word in (_PTXAS, flag)]

@@ -9,10 +9,10 @@ from gencuda.device.arch import Arch
 from gencuda.errors import Position, ToolError
 from gencuda.toolchain.clang.compiler import RDC
 from gencuda.toolchain.clang.find import Installation
-from gencuda.toolchain.clang.flags import all_cuda_options, forwards_unknown, host_options_in, translated, variable_of
+from gencuda.toolchain.clang.flags import all_cuda_options, forwards_unknown, host_options_in, translated
 from gencuda.toolchain.clang.host_flags import host_arguments, is_for_every_pass
 from gencuda.toolchain.compilers import Compilers
-from gencuda.toolchain.interface import Compile, FlagProblem
+from gencuda.toolchain.interface import Compile
 from gencuda.toolchain.machine import Machine
 from gencuda.toolchain.nvcc import dialect
 from gencuda.toolchain.nvcc.environment import read_nvcc_environment
@@ -50,12 +50,13 @@ class Refusals:
             return found[1]
         return "" if said.count('\n "') == _JOBS_FOR_ONE_ARCH else "it changes which tools clang runs"
 
-    def host_flag_problem(self, option: Option) -> FlagProblem | None:
+    def takes_host_flag(self, option: Option, warn: Callable[[str], None]) -> bool:
         """CXXFLAGS is meant for every project, so a flag there that only tunes gcc's code is left out, not refused."""
         has_meaning = is_for_every_pass(option) or option.name in _IGNORED_BY_CLANG or option.name.startswith("@")
-        if variable_of(option) in ("CPPFLAGS", "CXXFLAGS") and not has_meaning and self._host_complaint(option):
-            return FlagProblem(f"is left out for CUDA sources: {self._title} does not take it", True)
-        return None
+        if option.variable in ("CPPFLAGS", "CXXFLAGS") and not has_meaning and self._host_complaint(option):
+            warn(f"is left out for CUDA sources: {self._title} does not take it")
+            return False
+        return True
 
     def _host_complaint(self, option: Option) -> str:
         arguments = host_arguments([option])
@@ -92,7 +93,7 @@ class Refusals:
             is_nvccs = option.name.partition("=")[0] in self._nvccs_names
             if forwards_unknown(cuda) and not is_nvccs:
                 self._check_host_option(option, where(""))
-            elif is_nvccs or variable_of(option).startswith("NVCC_") or self._complaint(written, is_strict=True):
+            elif is_nvccs or option.variable.startswith("NVCC_") or self._complaint(written, is_strict=True):
                 raise self._refused(option, "has nothing like", where(""), _ONLY_NVCC)
             self._check_runtime(option, where(""))
 
@@ -122,7 +123,7 @@ class Refusals:
 
     def _refused(self, option: Option, reason: str, position: Position | None, hint: str) -> ToolError:
         message = f"{self._title} {reason} '{option}'"
-        if variable := variable_of(option):
+        if variable := option.variable:
             # A manifest's `when` cannot hold back a flag that comes from the environment.
             hint = f"take it out of {variable}; or build with --cuda-compiler nvcc" if _ONLY_NVCC in hint else hint
             return ToolError(f"{message} in {variable}", hint=hint)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from gencuda.engine.settings import Kind
 from gencuda.manifest.blocks import Texts
@@ -38,24 +38,22 @@ def _standard(settings: Compile, host: Sequence[Option]) -> str | None:
     return next(filter(None, reversed(named)), None)
 
 
-class Nvcc(NamedTuple):
+@dataclass(frozen=True)
+class Nvcc:
+    title = "nvcc"
+
     toolkit: Toolkit
-    host_compiler: str
     environment: NvccEnvironment
     has_colours: bool
-    lto_links: tuple[tuple[str, str], ...] = ()
+    lto_links: tuple[tuple[str, str], ...]
     """A tree of links whose nvcc can do LTO links, where the toolkit's own cannot."""
-
-    @property
-    def title(self) -> str:
-        return "nvcc"
 
     def _command(self, *arguments: str | Slot, program: str = "") -> Command:
         """The seed and the intermediates' fixed names make the output reproducible."""
         # With a seed that ends in .optixir, cicc fails to read the C++ library's headers.
         ending = ".seed" if _MODES["optixir"] in arguments else ""
         seed = [Slot("out", "--frandom-seed=", ending)] if self.toolkit.has_random_seed else []
-        start = (program or self.toolkit.nvcc, *self.environment.prepend, "-ccbin", self.host_compiler)
+        start = (program or self.toolkit.nvcc, *self.environment.prepend, "-ccbin", self.toolkit.host.compiler)
         return (*start, FLAGS, *seed, "--objdir-as-tempdir", *arguments, INPUTS, "-o", OUTPUT, *self.environment.append)
 
     def rule(self, settings: Compile, extension: str) -> Rule:
@@ -74,7 +72,7 @@ class Nvcc(NamedTuple):
         words = [] if extension in (".cu", ".ptx") else ["-x", "cu"]
         if standard := _standard(settings, host):
             words += host_flags.standard_arguments(standard)
-        words += self.arch_flags(settings)
+        words += Nvcc.arch_flags(self, settings)  # Not clang's, which hands its PTX sources to nvcc.
         if settings.rdc:
             words.append("-rdc=true")
         first_includes, last_includes = self._includes(roots, system_roots, host)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from gencuda.errors import Text
 from gencuda.manifest.blocks import Texts
 from gencuda.toolchain.nvcc.spelling import nvcc_forward
+from gencuda.toolchain.options import Syntax
 
 
 class _Needed(Enum):
@@ -66,7 +67,10 @@ _OPTIONS = (
     _Option("-target-dir", "--target-directory", _Needed.BY_ANY, True, "target"),
 )
 _BY_NAME = {name: option for option in _OPTIONS for name in (option.short, option.long)}
-_FORWARDING = {"-Xcompiler", "--compiler-options", "-Xlinker", "--linker-options", "-Xcicc", "-Xcudafe"}
+_FORWARDING = "-Xcompiler --compiler-options -Xlinker --linker-options -Xcicc -Xcudafe"
+"""Each is followed by another tool's option, which may look like one of nvcc's."""
+_WITH_A_VALUE = " ".join(name for name, option in _BY_NAME.items() if option.takes_value)
+_SYNTAX = Syntax(attached="-D -U -I", after_equals=_WITH_A_VALUE, apart=_FORWARDING, long_names={})
 _HOST_ABI = ("-mcmodel=", "--sysroot=", "--target=", "-fcf-protection", "-mbranch-protection=")
 _CHOOSES_KERNELS = ("-host-info", "-kernels-used")
 
@@ -80,17 +84,10 @@ class _Use(NamedTuple):
 
 
 def _uses(flags: Iterable[Text]) -> Iterator[_Use]:
-    remaining = iter(flags)
     seen: Counter[tuple[_Option, str]] = Counter()
-    for flag in remaining:
-        name, equals, value = flag.value.partition("=")
-        if flag.value in _FORWARDING:
-            next(remaining, None)  # Another tool's option, which may look like one of nvcc's.
-        elif option := _BY_NAME.get(name):
-            words: Texts = (flag,)
-            if option.takes_value and not equals and (argument := next(remaining, None)):
-                value, words = argument.value, (flag, argument)
-            yield _Use(option, value, seen[option, value], words)
+    for name, given, words in _SYNTAX.read(flags):
+        if option := _BY_NAME.get(name):
+            yield _Use(option, value := given or "", seen[option, value], words)
             seen[option, value] += 1
 
 

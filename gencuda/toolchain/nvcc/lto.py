@@ -4,6 +4,7 @@ nvlink loads `lib64/libnvvm.so` from beside the folder of libdevice, which only 
 name. So such links run a symlink to nvcc that has a profile of our own.
 """
 
+import glob
 import os
 
 from gencuda.toolchain.toolkit import Toolkit
@@ -16,12 +17,8 @@ def links_for_lto(toolkit: Toolkit, folder: str) -> dict[str, str]:
     nvvm = os.path.dirname(toolkit.libdevice)
     if os.path.exists(f"{nvvm}/{_LIBNVVM}"):
         return {}
-    found = [
-        f"{libraries}/{name}"
-        for libraries in filter(os.path.isdir, (f"{nvvm}/lib64", *toolkit.tool_library_folders))
-        for name in sorted(os.listdir(libraries))
-        if name.startswith("libnvvm.so")
-    ]
+    places = (f"{nvvm}/lib64", *toolkit.tool_library_folders)
+    found = [path for place in places for path in sorted(glob.glob(f"{glob.escape(place)}/libnvvm.so*"))]
     if not found:
         return {}
     return {

@@ -5,14 +5,13 @@ import glob
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from gencuda.device.arch import Arch
 from gencuda.errors import ToolError
 from gencuda.manifest.versions import numbers
 from gencuda.toolchain.compilers import Compilers
 from gencuda.toolchain.cross import is_for_this_machine
-from gencuda.toolchain.interface import FlagProblem
 from gencuda.toolchain.machine import Machine
 from gencuda.toolchain.nvcc.find import HOW_TO_GET_NVCC, is_sccache
 from gencuda.toolchain.nvcc.host_flags import UNKNOWN_TO_THE_FRONT_END, cxx_standard, standard_arguments
@@ -104,23 +103,19 @@ def other_toolkits(machine: Machine, chosen: Toolkit | None) -> Iterator[tuple[s
 
 
 def arches_meant_by(machine: Machine, toolkit: Toolkit, keyword: str) -> list[int]:
-    command = [
-        toolkit.nvcc,
-        *([f"-arch={keyword}"] if keyword else []),
-        *_dry_run_arguments(toolkit.host.compiler),
-    ]
+    command = [toolkit.nvcc, *([f"-arch={keyword}"] if keyword else []), *_dry_run_arguments(toolkit.host.compiler)]
     return [int(number) for number in re.findall(r"ptxas .*-arch=sm_([0-9]+)", machine.run(command).stderr)]
 
 
-def host_flag_problem(machine: Machine, toolkit: Toolkit, option: Option) -> FlagProblem | None:
+def takes_host_flag(machine: Machine, toolkit: Toolkit, option: Option, warn: Callable[[str], None]) -> bool:
     if UNKNOWN_TO_THE_FRONT_END.fullmatch(option.name):
-        return FlagProblem("is unknown to nvcc, so CUDA and C++ sources may disagree on types and constants", False)
+        warn("is unknown to nvcc, so CUDA and C++ sources may disagree on types and constants")
     standard = cxx_standard(option)
     if not standard or (flag := standard_arguments(standard)[0]) in _IN_EVERY_NVCC:
-        return None
-    if machine.ask_once((toolkit.nvcc, flag, *_dry_run_arguments(toolkit.host.compiler))).ok:
-        return None
-    return FlagProblem(f"is left out for CUDA sources: CUDA {toolkit.version} does not know that standard", True)
+        return True
+    if not (is_known := machine.ask_once((toolkit.nvcc, flag, *_dry_run_arguments(toolkit.host.compiler))).ok):
+        warn(f"is left out for CUDA sources: CUDA {toolkit.version} does not know that standard")
+    return is_known
 
 
 def _dry_run_arguments(host_compiler: str) -> list[str]:

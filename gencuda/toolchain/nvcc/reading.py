@@ -10,13 +10,11 @@ from gencuda.toolchain.toolkit import Toolkit
 
 _UNLISTED = ("-Xcudafe", "-Xcicc", "-Xfatbin", "--fatbin-options")
 """They take a value, and `--help` may leave them out."""
-_WITHOUT_EFFECT = frozenset(
-    {
-        *("-c", "-o", "-x", "-dw", "-MD", "-MMD", "-MF", "-MT", "-MP", "-ccbin", "-t", "-L", "-l", "-cudart", "-m"),
-        *("-forward-unknown-to-host-compiler", "-forward-unknown-to-host-linker", "-forward-unknown-opts"),
-        *("-frandom-seed", "-objtemp", "-m64", "-dlink", "-shared"),
-    }
-)
+_WITHOUT_EFFECT = {
+    *("-c", "-o", "-x", "-dw", "-MD", "-MMD", "-MF", "-MT", "-MP", "-ccbin", "-t", "-L", "-l", "-cudart", "-m"),
+    *("-forward-unknown-to-host-compiler", "-forward-unknown-to-host-linker", "-forward-unknown-opts"),
+    *("-frandom-seed", "-objtemp", "-m64", "-dlink", "-shared"),
+}
 """On the code in a compile's output."""
 _FORMS = {"-ptx": "ptx", "-cubin": "cubin", "-fatbin": "fatbin", "-optix-ir": "optixir"}
 _ATTACHED = re.compile(r"(-[DUILl]|-[Ot](?=[0-9]))(.+)", re.DOTALL)

@@ -1,5 +1,6 @@
 """Finds the project's files that a build reads, without building, so that an sdist can hold them."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -13,6 +14,7 @@ from gencuda.resolve.exporting.relocation import in_environment
 from gencuda.resolve.exporting.shipping import Shipping
 from gencuda.resolve.project import resolve_project
 from gencuda.resolve.resolved import Target
+from gencuda.resolve.targets.cycles import dependencies_first
 from gencuda.toolchain.machine import Machine
 
 _INCLUDED = re.compile(rb'[#%.][ \t]*(?:include|include_next|incbin|embed)[ \t]*["<]([^">\n\0]+)')
@@ -28,6 +30,7 @@ def build_inputs(folder: str, request: Request, shipping: Shipping) -> tuple[set
     project = resolve_project(layout, request, Machine(Watcher()), lambda _: None)
     others = [layout.build, f"{folder}/.git", *(fetched.folder for fetched in project.fetched)]
 
+    @functools.cache
     def is_own(path: str) -> bool:
         is_foreign = in_environment(path, folder) or any(is_within(path, other) for other in others)
         return is_within(path, folder) and not is_foreign
@@ -40,16 +43,13 @@ def build_inputs(folder: str, request: Request, shipping: Shipping) -> tuple[set
     roots = list(filter(os.path.isdir, mentioned))
     data = [copy for target in project.targets for copy in target.data]
     inputs = own(path for edge in edges for path in (*edge.inputs, *edge.implicit)) - {copy.source for copy in data}
-    found = set(filter(os.path.isfile, inputs | mentioned | own(project.inputs)))
-    pending = list(found)
-    while pending:
-        path = pending.pop()
-        for name in map(os.fsdecode, _INCLUDED.findall(read(path))):
-            for root in (os.path.dirname(path), *roots):
-                header = os.path.normpath(os.path.join(root, name))
-                if header not in found and os.path.isfile(header) and is_own(header):
-                    found.add(header)
-                    pending.append(header)
+
+    def included_by(path: str) -> Iterable[str]:
+        names, folders = map(os.fsdecode, _INCLUDED.findall(read(path))), (os.path.dirname(path), *roots)
+        headers = (os.path.normpath(os.path.join(root, name)) for name in names for root in folders)
+        return filter(is_own, filter(os.path.isfile, headers))
+
+    found = set(dependencies_first(filter(os.path.isfile, inputs | mentioned | own(project.inputs)), included_by))
     found |= own(copy.source for copy in data if not copy.named or shipping.allows(copy.source, copy.named))
     return found, [target.extension.module for target in project.targets if target.extension]
 

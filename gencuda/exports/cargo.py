@@ -10,12 +10,6 @@ from gencuda.packages.libraries import Library, is_shared
 
 _STUB_CFG = "stub_kernels"
 _LIBRARIES_BEHIND_FLAGS = {"-pthread": "pthread", "-fopenmp": "gomp", "-fopenmp=libomp": "omp", "--coverage": "gcov"}
-_MODES = {
-    "-Wl,--whole-archive": ("whole", True),
-    "-Wl,--no-whole-archive": ("whole", False),
-    "-Wl,-Bstatic": ("static", True),
-    "-Wl,-Bdynamic": ("static", False),
-}
 
 
 def _file(path: str, modifiers: Sequence[str] = ()) -> Iterator[tuple[str, str]]:
@@ -39,14 +33,16 @@ def _link(library: Library) -> Iterator[tuple[str, str]]:
     if library.file:
         yield from _file(library.file)
     # rustc puts raw arguments after all libraries, so one that changes how those are linked becomes a modifier.
-    modes = {"whole": False, "static": False}
+    is_whole = is_static = False
     for argument in joined(library.arguments):
-        whole = ["+whole-archive"] if modes["whole"] else []
-        if argument in _MODES:
-            modes.update([_MODES[argument]])
+        whole = ["+whole-archive"] if is_whole else []
+        if argument in ("-Wl,--whole-archive", "-Wl,--no-whole-archive"):
+            is_whole = argument == "-Wl,--whole-archive"
+        elif argument in ("-Wl,-Bstatic", "-Wl,-Bdynamic"):
+            is_static = argument == "-Wl,-Bstatic"
         elif argument.startswith(("/", "-l:")):
             yield from _file(argument.removeprefix("-l:"), whole)
-        elif argument.startswith("-l") and any(modes.values()):
+        elif argument.startswith("-l") and (is_whole or is_static):
             yield "rustc-link-lib", f"static:{','.join([*whole, '-bundle'])}={argument[2:]}"
         elif argument.startswith("-l") or argument in _LIBRARIES_BEHIND_FLAGS:
             yield "rustc-link-lib", _LIBRARIES_BEHIND_FLAGS.get(argument, argument[2:])

@@ -15,7 +15,6 @@ _LIBDIR = f"{PREFIX}/{SCHEME.libraries}"
 _VARIABLES = {_LIBDIR: "libdir", f"{PREFIX}/{SCHEME.headers}": "includedir", PREFIX: "prefix", TOOLKIT: "cudaroot"}
 _LONG_FORMS = {"include": "--include=", "idirafter": "--include-directory-after="}
 """pkgconf does not escape a space in an argument that starts with the short one."""
-_FLAG_VARIABLES = {"c": "c_flags", "cxx": "cxx_flags", "cuda": "cuda_flags", "asm": "asm_flags", "nasm": "nasm_flags"}
 
 
 def _line(words: Iterable[str]) -> str:
@@ -104,11 +103,9 @@ def pkg_config_text(name: str, version: str, interface: Interface, installed: Co
     std = [f"-std=c++{interface.std}"] if interface.std.startswith("2") else []
     cflags = (*std, *cflags) if interface.language == "cxx" else cflags
     variables = {}
-    for language, variable in _FLAG_VARIABLES.items():
-        macros = [] if language == "cuda" else defines
-        variables[variable] = _line(
-            [*includes, *macros, *(std if language in ("cxx", "cuda") else ()), *flags[language]]
-        )
+    for language in ("c", "cxx", "cuda", "asm", "nasm"):
+        macros, standard = [] if language == "cuda" else defines, std if language in ("cxx", "cuda") else []
+        variables[f"{language}_flags"] = _line([*includes, *macros, *standard, *flags[language]])
     if flags["device_link"]:
         variables["device_link_flags"] = _line(flags["device_link"])
     fields = {"Cflags": _line([*includes, *defines, *cflags]), "Libs": _line(_libs(interface, installed))}

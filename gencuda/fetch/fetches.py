@@ -1,5 +1,6 @@
 """The sources that a project declares. Each is fetched when something first asks for it."""
 
+import functools
 import os
 import shutil
 from collections.abc import Callable, Collection
@@ -10,6 +11,7 @@ from gencuda.disk.files import read
 from gencuda.disk.layout import is_within
 from gencuda.errors import ManifestError, Notice, Report, Text, UsageError, note, shown_path, suggest
 from gencuda.fetch import lfs
+from gencuda.fetch.git import Repository, apply_patches
 from gencuda.fetch.lock import Pin, lock_text, read_lock
 from gencuda.fetch.source import COMMIT, FetchError, Source
 from gencuda.fetch.store import is_intact, links_out_of, paths_in, recall, remember, store, stored_folder
@@ -52,7 +54,7 @@ class Fetches:
         self._request, self._errand, self._machine, self._report = request, errand, machine, report
         self.hidden_options: dict[str, str] = {}
         """The stand-in for each option that holds a credential."""
-        self._locks: dict[str, dict[str, Pin]] = {}
+        self._pins = functools.cache(self._read_pins)
         self._new_pins: dict[str, Pin] = {}
         self._renamed_pins: set[str] = set()
         self._inherited: dict[str, Pin | None] = {}
@@ -107,11 +109,9 @@ class Fetches:
         kept = {name: pin for name, pin in self._pins(self.lock_path).items() if name not in self._renamed_pins}
         return lock_text(kept | self._new_pins)
 
-    def _pins(self, path: str) -> dict[str, Pin]:
-        if path not in self._locks:
-            self._machine.watcher.file(path)
-            self._locks[path] = read_lock(path)
-        return self._locks[path]
+    def _read_pins(self, path: str) -> dict[str, Pin]:
+        self._machine.watcher.file(path)
+        return read_lock(path)
 
     def _find(self, source: Source) -> Fetched:
         if folder := self._request.override.get(source.name):
@@ -182,8 +182,6 @@ class Fetches:
             download.download(source, f"{work}/download", shutil.which("git"))
             files = archives.unpack(source, f"{work}/download", files)
         else:
-            from gencuda.fetch.git import Repository
-
             repository = Repository(self._git(source), source, work)
             repository.write_files(commit := repository.fetch(revision or source.rev), files)
             for link in links_out_of(files):  # An install or a wheel would copy this machine's file through it.
@@ -210,8 +208,6 @@ class Fetches:
         identity = f"{original}-{digest(*map(digest, patches))[:16]}"
 
         def patch(work: str) -> tuple[str, str]:
-            from gencuda.fetch.git import apply_patches
-
             shutil.copytree(stored_folder(original), f"{work}/files", symlinks=True, copy_function=shutil.copy)
             apply_patches(self._git(source), source, patches, f"{work}/files")
             return identity, f"{work}/files"

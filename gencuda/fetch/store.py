@@ -4,14 +4,13 @@ Read-only files stop neither root nor `sed -i`, so a folder is checked against i
 """
 
 import contextlib
-import hashlib
 import os
 import shutil
 import stat
 import tempfile
 from collections.abc import Callable, Iterator
 
-from gencuda.actions.traces import digest, signature
+from gencuda.actions.traces import Files, digest, signature
 from gencuda.cache.settings import default_folder
 from gencuda.disk.files import read, write_if_changed
 from gencuda.disk.layout import is_within
@@ -19,7 +18,6 @@ from gencuda.disk.locks import locked
 from gencuda.errors import Notice, Report
 
 FORMAT = 1
-_BLOCK = 1 << 20
 
 
 def stored_folder(identity: str) -> str:
@@ -107,20 +105,14 @@ def _times(top: str) -> str:
 
 
 def _contents(top: str) -> str:
-    parts = []
+    parts, files = [], Files(top)
     for path in paths_in(top):
         mode = os.lstat(path).st_mode
-        held = os.readlink(path) if stat.S_ISLNK(mode) else _file_digest(path) if stat.S_ISREG(mode) else ""
+        # A seal has the mode apart, so the digest's mark for an executable is left off.
+        held = files.digest(path).removesuffix("x") if stat.S_ISREG(mode) else ""
+        held = os.readlink(path) if stat.S_ISLNK(mode) else held
         parts += [path[len(top) :], str(stat.S_IFMT(mode) | mode & stat.S_IXUSR), held]
     return digest(*parts)
-
-
-def _file_digest(path: str) -> str:
-    hashed = hashlib.sha256()
-    with open(path, "rb") as file:
-        while block := file.read(_BLOCK):
-            hashed.update(block)
-    return hashed.hexdigest()
 
 
 def _protect(top: str) -> None:

@@ -3,7 +3,7 @@
 import functools
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from gencuda.disk.layout import Layout
 from gencuda.graph.edges import Graph
@@ -44,12 +44,9 @@ def clangd_database_text(project: Project, layout: Layout, shim_folder: str) -> 
         includes += ["-include", settings.first_header.value] if settings.first_header else []
         return [*start, *std, *includes, *macro_arguments(settings), *own, "-c"]
 
-    def commands() -> Iterator[tuple[Source, list[str]]]:
-        for source in project.sources:
-            if source.settings.language in ("cuda", "cxx", "c") and not source.path.endswith(".ptx"):
-                yield source, [*flags(source.settings), source.path]
-
-    return _text(layout.work, commands())
+    sources = (source for source in project.sources if source.settings.language in ("cuda", "cxx", "c"))
+    parsed = (source for source in sources if not source.path.endswith(".ptx"))
+    return _text(layout.work, ((source, [*flags(source.settings), source.path]) for source in parsed))
 
 
 def is_foreign_database(path: str) -> bool:

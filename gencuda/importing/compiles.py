@@ -30,10 +30,7 @@ class Setting(NamedTuple):
 
     def __str__(self) -> str:
         names = {"defines": "-D", "undefines": "-U", "std": "-std=", **dict.fromkeys(ROOTS, "-I")}
-        names |= dict.fromkeys(FLAGS[:2], "") | {
-            "toolkit": "the toolkit's headers",
-            "generated_header": "the generated ",
-        }
+        names |= {"host": "", "cuda": "", "toolkit": "the toolkit's headers", "generated_header": "the generated "}
         words = self.words[:1] if self.kind == "generated_header" else self.words
         return (names.get(self.kind, f"{self.kind} ") + " ".join(words)).strip()
 

@@ -180,9 +180,12 @@ class Block(NamedTuple):
             if isinstance(child, Block):
                 yield from child.descendants()
 
+    def branches(self) -> Iterator[Block]:
+        """Itself and every `when` block below it, whether or not that holds."""
+        yield self
+        for branch in self.when:
+            yield from branch.branches()
+
     def find(self, names: Collection[str]) -> tuple[str, Position] | None:
         """The first of these keys here or in any `when` block below, whether or not that block holds."""
-        for name, position in self.keys.items():
-            if name in names:
-                return name, position
-        return next(filter(None, (block.find(names) for block in self.when)), None)
+        return next((entry for block in self.branches() for entry in block.keys.items() if entry[0] in names), None)

@@ -17,6 +17,14 @@ def has_manifest(folder: str) -> bool:
     return any(os.path.isfile(os.path.join(folder, name)) for name in NAMES)
 
 
+def folders_above(path: str) -> list[str]:
+    """Returns the path itself, then each folder above it up to the root."""
+    folders = [path]
+    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    return folders
+
+
 def is_checkout(folder: str) -> bool:
     return any(os.path.exists(f"{folder}/{name}") for name in _CHECKOUT_MARKS)
 

@@ -14,6 +14,7 @@ from gencuda.manifest.blocks import (
     FetchRequest,
     Option,
     PackageRequest,
+    Quoted,
     TestRequest,
 )
 from gencuda.manifest.kinds import KINDS
@@ -32,7 +33,6 @@ from gencuda.manifest.shapes import (
     MapOf,
     ShortOrLong,
 )
-from gencuda.manifest.tree import Node, Scalar
 
 _BOOLEAN = Boolean()
 _ARGUMENTS = ArgumentList()
@@ -111,8 +111,8 @@ def _block(keys: dict[str, Key], fixed: dict[str, Key] | None = None) -> Fields:
     return Fields((fixed or {}) | keys | when, _make_block, _hint)
 
 
-def _short_option(default: Text, node: Node) -> Option:
-    return Option(default, isinstance(node, Scalar) and not node.quoted and default.value.lower() in ("true", "false"))
+def _short_option(default: Text) -> Option:
+    return Option(default, not isinstance(default, Quoted) and default.value.lower() in ("true", "false"))
 
 
 def _make_option(position: Position, _: dict[str, Position], fields: dict[str, Any]) -> Option:
@@ -233,7 +233,7 @@ _LIBRARIES = {
     "libs": Key(WORDS, "Libraries to link: a name, a path, or cuda::NAME."),
     "lib_dirs": Key(WORDS, "Folders searched for libs."),
     "packages": Key(
-        ListOf(ShortOrLong(WORD, _PACKAGE, lambda name, _: PackageRequest(name))),
+        ListOf(ShortOrLong(WORD, _PACKAGE, PackageRequest)),
         "pkg-config, CMake or Python packages, openmp, threads, mpi, or cuda::NAME.",
     ),
 }
@@ -315,8 +315,7 @@ TARGET_ONLY = {
     "embed": Key(WORDS, "Files, or labels of targets; NAME.h then declares their bytes."),
     "data": Key(WORDS, "Files, or $(target.LABEL), to copy beside the artifact."),
     "test": Key(
-        ListOf(ShortOrLong(_BOOLEAN, _TEST, lambda enabled, _: TestRequest(enabled))),
-        "Run by `gencuda test`; a list runs it several times.",
+        ListOf(ShortOrLong(_BOOLEAN, _TEST, TestRequest)), "Run by `gencuda test`; a list runs it several times."
     ),
     "install_headers": Key(WORDS, "The headers to install, in place of all under its public include roots."),
     "install": Key(_BOOLEAN, "Copied by `gencuda install`."),

@@ -9,14 +9,11 @@ from gencuda.errors import UsageError
 class TargetNames:
     def __init__(self, targets: Iterable[tuple[str, bool]]) -> None:
         """Takes each label, and whether the configured folder's own manifest declares it."""
-        self._labels: set[str] = set()
-        self._local: dict[str, str] = {}
+        self._labels = dict(targets)
+        self._local = {_bare(label): label for label, is_local in self._labels.items() if is_local}
         self._namesakes: dict[str, list[str]] = defaultdict(list)
-        for label, is_local in targets:
-            self._labels.add(label)
+        for label in self._labels:
             self._namesakes[_bare(label)].append(label)
-            if is_local:
-                self._local[_bare(label)] = label
 
     def find(self, name: str) -> str | None:
         """The label meant by a local target's name, a label, a folder, or a name that is unambiguous."""

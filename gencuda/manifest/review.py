@@ -44,7 +44,7 @@ def review(manifests: Mapping[str, Block]) -> list[Notice]:
         namesakes = {
             entry.position
             for name, target in targets[folder]
-            for block in _branches(target)
+            for block in target.branches()
             for entry in (*block.libs, *(block.public.libs if block.public else ()))
             if entry.value == name or entry.value in _dependency_names(target)
         }
@@ -61,21 +61,15 @@ def review(manifests: Mapping[str, Block]) -> list[Notice]:
     return list(warnings.values())
 
 
-def _branches(block: Block) -> Iterator[Block]:
-    yield block
-    for branch in block.when:
-        yield from _branches(branch)
-
-
 def _targets(folder: str, manifest: Block) -> Iterator[tuple[str, Block]]:
     if is_single_target(manifest):
         yield manifest.name.value if manifest.name else os.path.basename(folder), manifest
-    for block in _branches(manifest):
+    for block in manifest.branches():
         yield from ((name.value, target) for name, target in block.targets.items())
 
 
 def _dependency_names(target: Block) -> set[str]:
-    blocks = (part for block in _branches(target) for part in (block, block.public) if part)
+    blocks = (part for block in target.branches() for part in (block, block.public) if part)
     return {re.split("[:/]", label.value)[-1] for block in blocks for label in block.deps}
 
 
@@ -123,8 +117,8 @@ def _in_block(block: Block, place: Place) -> Iterator[Notice]:
 
 def _private_in_headers(target: Block) -> Iterator[Notice]:
     if (kind := _kind(target)) and kind.makes is Makes.NOTHING:
-        for block in _branches(target):
-            for key in ("include_roots", "system_include_roots", "defines", "flags"):
+        for block in target.branches():
+            for key in ("include_roots", "system_include_roots", "defines", "flags", "libs", "packages"):
                 if key in block.keys:
                     message = f"'{key}' does nothing here: this target compiles nothing"
                     yield slip(_key(block, key), message, f"write public: {{{key}: ...}}, so that its users get it")
@@ -132,8 +126,8 @@ def _private_in_headers(target: Block) -> Iterator[Notice]:
 
 def _only_for_the_root(folder: str, manifest: Block, root: Block) -> Iterator[Notice]:
     """A subproject with a version or a checkout of its own is also built alone, and has these keys for that."""
-    above = list(_branches(root))
-    for block in _branches(manifest):
+    above = list(root.branches())
+    for block in manifest.branches():
         lost = [key for key in ("arches", "ptx") if key in block.keys and _is_lost(block, above, key)]
         if "pipeline" in block.keys and not root.find({"pipeline"}):
             lost.append("pipeline")

@@ -1,7 +1,9 @@
 """The shapes that a value can have. Each checks a YAML node and turns it into a record."""
 
+import itertools
 import re
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from gencuda.errors import ManifestError, Position, Text, suggest
@@ -104,11 +106,8 @@ def _reject_split_at_comma(node: Node) -> None:
     for index, item in enumerate(items[1:], 1):
         before = item.glued_to if isinstance(item, Scalar) else None
         if before is not None and (before in ("-Wl", "-Wa", "-Wp") or "=" in before):
-            parts = [before]
-            for later in items[index:]:
-                if not isinstance(later, Scalar) or later.glued_to is None:
-                    break
-                parts.append(later.text)
+            glued = itertools.takewhile(lambda later: getattr(later, "glued_to", None) is not None, items[index:])
+            parts = [before, *(later.text for later in glued if isinstance(later, Scalar))]
             raise _split_at_comma(",".join(parts), items[index - 1].position)
 
 
@@ -169,18 +168,13 @@ class MapOf(Shape):
         }
 
 
+@dataclass(eq=False)
 class Fields(Shape):
     """A mapping with fixed keys. `make` gets its position, the keys' positions and the values."""
 
-    def __init__(
-        self,
-        keys: dict[str, Key],
-        make: Callable[[Position, dict[str, Position], dict[str, Any]], Any],
-        hint: Callable[[str, Collection[str]], str] = suggest,
-    ) -> None:
-        self.keys = keys
-        self._make = make
-        self._hint = hint
+    keys: dict[str, Key]
+    make: Callable[[Position, dict[str, Position], dict[str, Any]], Any]
+    hint: Callable[[str, Collection[str]], str] = suggest
 
     def read(self, node: Node, key: str) -> Any:
         if not isinstance(node, Mapping):
@@ -192,17 +186,17 @@ class Fields(Shape):
             if name.text not in self.keys:
                 if re.match(r"[\w-]+:", name.text):
                     raise missing_space(name.position)
-                raise ManifestError(f"unknown key '{name.text}'", name.position, self._hint(name.text, self.keys))
+                raise ManifestError(f"unknown key '{name.text}'", name.position, self.hint(name.text, self.keys))
             if not is_empty(value):
                 positions[name.text] = name.position
                 fields[name.text] = self.keys[name.text].shape.read(value, name.text)
-        return self._make(node.position, positions, fields)
+        return self.make(node.position, positions, fields)
 
 
 class ShortOrLong(Shape):
     """A single value as the short form of a mapping."""
 
-    def __init__(self, short: Shape, long: Fields, widen: Callable[[Text, Node], Any] = lambda text, _: text) -> None:
+    def __init__(self, short: Shape, long: Fields, widen: Callable[[Text], Any] = lambda text: text) -> None:
         self.short = short
         self.long = long
         self._widen = widen
@@ -210,4 +204,4 @@ class ShortOrLong(Shape):
     def read(self, node: Node, key: str) -> Any:
         if isinstance(node, Mapping):
             return self.long.read(node, key)
-        return self._widen(self.short.read(node, key), node)
+        return self._widen(self.short.read(node, key))

@@ -73,11 +73,6 @@ def _count_nodes(document: Document) -> None:
         raise _too_much(0, Position(document, 1, 1))
 
 
-def _position(document: Document, event: Any) -> Position:
-    mark = event.start_mark
-    return Position(document, mark.line + 1, mark.column + 1)
-
-
 def _too_much(depth: int, position: Position) -> ManifestError:
     if depth > MAX_DEPTH:
         return ManifestError(f"the manifest is nested more than {MAX_DEPTH} levels deep", position)
@@ -106,7 +101,7 @@ class _Composer:
         return root
 
     def _subtree(self, event: Any, depth: int) -> _Subtree:
-        position = _position(self._document, event)
+        position = Position(self._document, event.start_mark.line + 1, event.start_mark.column + 1)
         if isinstance(event, yaml.AliasEvent):
             _, size, height = subtree = self._alias(event.anchor or "", position)
             self._admit(size, depth + height - 1, position)

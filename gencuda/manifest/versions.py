@@ -1,19 +1,9 @@
 """Version numbers, and ranges of them such as `>=12.8, <13`."""
 
-import operator
 import re
 
 from gencuda.errors import ManifestError, Text
 
-_COMPARISONS = {
-    ">=": operator.ge,
-    "<=": operator.le,
-    ">": operator.gt,
-    "<": operator.lt,
-    "!=": operator.ne,
-    "==": operator.eq,
-    "=": operator.eq,
-}
 _CLAUSE = re.compile(r"\s*(>=|<=|==|!=|>|<|=)?\s*([0-9]{1,9}(?:\.[0-9]{1,9})*)\s*,?")
 
 
@@ -28,6 +18,7 @@ def in_range(version: str, wanted: Text) -> bool:
     for comparison, bound in _CLAUSE.findall(wanted.value):
         limit = numbers(bound)
         actual = (numbers(version) + (0,) * len(limit))[: len(limit)]
-        if not _COMPARISONS[comparison or "=="](actual, limit):
+        relation = "<" if actual < limit else ">" if actual > limit else "="
+        if relation not in ("<>" if comparison == "!=" else comparison or "="):
             return False
     return True

@@ -176,3 +176,8 @@ def test_keys_that_a_subproject_sets_in_vain(project, root, sub, words):
 )
 def test_other_tools_habits_that_are_errors_get_our_spelling(project, text, hint):
     assert hint in project.manifest(f"sources: a.c\n{text}", "a.c").refusal()
+
+
+def test_a_target_of_headers_is_told_once_that_private_libraries_do_nothing(folder):
+    (warning,) = reviewed(folder, "type: headers\nlibs: [m]")
+    assert "'libs' does nothing here" in warning.message

@@ -1,5 +1,6 @@
 """Reads the build.ninja that CMake wrote."""
 
+import itertools
 import json
 import os
 import re
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 from gencuda.disk.files import read
 from gencuda.errors import ToolError
+from gencuda.resolve.targets.cycles import dependencies_first
 from gencuda.toolchain.ninja_program import find_ninja
 
 _STATEMENT = re.compile(r"^build ((?:\$.|[^:\n])*): (\S+)(.*)\n((?:  .*\n)*)", re.MULTILINE)
@@ -56,13 +58,11 @@ class Steps:
         return list(dict.fromkeys(self._path(_unescaped(word)) for word in words if word != "|"))
 
     def needed_by(self, goals: Iterable[str]) -> set[str]:
-        reached, pending = set[str](), list(goals)
-        while pending:
-            if (path := pending.pop()) not in reached:
-                reached.add(path)
-                step = self.maker.get(path)
-                pending += (*step.outputs, *step.inputs, *step.waits_for) if step else ()
-        return reached
+        def made_with(path: str) -> list[str]:
+            step = self.maker.get(path)
+            return [*step.outputs, *step.inputs, *step.waits_for] if step else []
+
+        return set(dependencies_first(goals, made_with))
 
 
 def _unescaped(text: str) -> str:
@@ -79,10 +79,5 @@ def shell_words(text: str) -> list[str]:
 
 def simple_commands(line: str) -> list[list[str]]:
     """Those that `&&` joins, without the ones that do nothing."""
-    commands: list[list[str]] = [[]]
-    for word in shell_words(line):
-        if word == "&&":
-            commands.append([])
-        else:
-            commands[-1].append(word)
-    return [command for command in commands if command not in ([], [":"])]
+    runs = itertools.groupby(shell_words(line), lambda word: word == "&&")
+    return [words for is_separator, (*words,) in runs if not is_separator and words != [":"]]

@@ -15,8 +15,7 @@ from gencuda.actions.traces import signature
 from gencuda.disk.files import read, write_if_changed
 from gencuda.disk.layout import is_within
 from gencuda.importing.cmake.read_only import forbid_writing
-from gencuda.importing.folders import folders_above
-from gencuda.manifest.document import is_checkout
+from gencuda.manifest.document import folders_above, is_checkout
 
 _LARGE_FILE = 64 << 20
 _MOST_ENTRIES_UNASKED, _MOST_BYTES_UNASKED = 20_000, 1 << 30

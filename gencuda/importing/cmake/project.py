@@ -15,8 +15,7 @@ from gencuda.importing.cmake.ninja_file import Step, Steps
 from gencuda.importing.cmake.private_copy import PrivateCopy
 from gencuda.importing.cmake.running import TRACE
 from gencuda.importing.cmake.trace import Call, read_trace
-from gencuda.importing.folders import folders_above
-from gencuda.manifest.document import is_checkout
+from gencuda.manifest.document import folders_above, is_checkout
 
 _LARGEST_TEXT = 16 << 20
 
@@ -126,6 +125,10 @@ class CMakeProject:
 
     def built(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.build, path))
+
+    def output_of(self, call: Call, path: str) -> str:
+        """Returns a path that the call writes, which starts at its folder's part of the build."""
+        return os.path.normpath(os.path.join(self.build_folder_of.get(call.folder, self.build), path))
 
     def contents(self, path: str) -> bytes:
         return self.written[path] if path in self.written else read(path)

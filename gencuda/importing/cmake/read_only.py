@@ -7,7 +7,7 @@ import struct
 from collections.abc import Collection
 
 from gencuda.disk.layout import is_within
-from gencuda.importing.folders import folders_above
+from gencuda.manifest.document import folders_above
 
 # The numbers are those of <linux/landlock.h>, <linux/prctl.h> and <asm/unistd.h>.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF, _SET_NO_NEW_PRIVS = 444, 445, 446, 38

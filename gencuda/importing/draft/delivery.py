@@ -141,10 +141,8 @@ def carry_installs(draft: Draft) -> None:
 def _installed_files(draft: Draft, installer: Any) -> Iterator[tuple[str, str]]:
     """Yields each installed file's path, and its name below the folder of headers."""
     project = draft.project
-    prefix, include = (
-        project.cache.get("CMAKE_INSTALL_PREFIX", ""),
-        project.cache.get("CMAKE_INSTALL_INCLUDEDIR", "include"),
-    )
+    prefix = project.cache.get("CMAKE_INSTALL_PREFIX", "")
+    include = project.cache.get("CMAKE_INSTALL_INCLUDEDIR", "include")
     for entry in installer.get("paths", ()):
         source, name = (entry, os.path.basename(entry)) if isinstance(entry, str) else (entry["from"], entry["to"])
         path = os.path.normpath(os.path.join(project.source, source))

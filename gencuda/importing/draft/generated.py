@@ -76,11 +76,7 @@ class Generated:
         commands = simple_commands(step.command)
         folder = commands.pop(0)[1] if commands and commands[0][0] == "cd" else self._project.build
         names = {path: self._input(path) for path in step.inputs}
-        names |= {
-            path: f"$(target.{self._project.owner_of[path].name})"
-            for path in step.waits_for
-            if path in self._project.owner_of
-        }
+        names |= {path: self._input(path) for path in step.waits_for if path in self._project.owner_of}
         names |= {path: f"$(out_dir)/{os.path.relpath(path, out_dir)}" for path in step.outputs}
         names[step.outputs[0]] = "$(out)"
         spelled = [self._command(words, folder, names, out_dir) for words in commands]

@@ -8,9 +8,8 @@ from typing import Any
 
 from gencuda.actions.traces import list_folder
 from gencuda.disk.layout import is_within
-from gencuda.importing.folders import folders_above
 from gencuda.importing.wanted import Wanted
-from gencuda.manifest.document import is_checkout
+from gencuda.manifest.document import folders_above, is_checkout
 
 Keys = dict[str, Any]
 _ABSOLUTE_PATH = re.compile(r"""(?:^|[=,"' ]|^-[A-Za-z])(/[^=,"']+/[^=,"']+)""")
@@ -57,7 +56,7 @@ class Draft:
         for folder in folders_above(self.project.source):
             if is_within(folder, self._checkout):
                 way = os.path.relpath(folder, self.project.source)
-                text = _replace_folder(text, folder, "$(dir)" if way == "." else f"$(dir)/{way}")
+                text = re.sub(rf"{re.escape(folder)}(?![\w.-])", "$(dir)" if way == "." else f"$(dir)/{way}", text)
         for path in _ABSOLUTE_PATH.findall(text):
             if os.path.exists(path) and not path.startswith(_ON_EVERY_MACHINE):
                 self.leave(f"{path} lies outside the project, so the manifest names this machine's")
@@ -117,7 +116,3 @@ def add_once(keys: Keys, path: str, item: Any) -> None:
     for name in path.split("."):
         present = present.get(name, {})
     add(keys, path, [] if item in list(present) else [item])
-
-
-def _replace_folder(text: str, folder: str, replacement: str) -> str:
-    return re.sub(rf"{re.escape(folder)}(?![\w.-])", lambda _: replacement, text)

@@ -1,6 +1,7 @@
 """Puts each compile setting as high as it holds: at the top, under `public`, on a target, or on a group of sources."""
 
 import contextlib
+import itertools
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -64,30 +65,21 @@ class Settings:
         self._left: dict[str, list[WantedCompile]] = {}
         """By target, its compiles with the settings that have no place yet."""
         for name, compiles in self._wanted.items():
-            given = {
-                language: _DEFAULTS | libraries.brought_by_packages(name, language)
+            given = [
+                Placed(setting, (language,))
                 for language in {item.language for item in compiles}
-            }
-            self._left[name] = [
-                item._replace(
-                    settings=tuple(
-                        own for own in item.settings if own not in given[item.language] and own.kind != "type"
-                    )
-                )
-                for item in compiles
+                for setting in _DEFAULTS | libraries.brought_by_packages(name, language)
             ]
+            given += (Placed(own, LANGUAGES) for item in compiles for own in item.settings if own.kind == "type")
+            self._left[name] = _without(compiles, given)
 
     def place(self) -> None:
-        compiles = [item for compiles in self._left.values() for item in compiles]
         # A compile that undefines NDEBUG has it from further up.
-        everywhere = list(
-            _shared(
-                [
-                    item._replace(settings=(*item.settings, *[_NDEBUG] * (_NO_NDEBUG in item.settings)))
-                    for item in compiles
-                ]
-            )
-        )
+        compiles = [
+            item._replace(settings=(*item.settings, _NDEBUG)) if _NO_NDEBUG in item.settings else item
+            for item in itertools.chain(*self._left.values())
+        ]
+        everywhere = list(_shared(compiles))
         self._place_arches()
         for name, target in self._draft.wanted.targets.items():
             self._place_public(name, target)
@@ -122,18 +114,16 @@ class Settings:
         compiles = [item for user in users for item in self._wanted[user]]
         candidates = _shared(compiles) if compiles else hints.without_a_user()
         public = [placed for placed in candidates if placed.needs_no_condition and hints.name(placed.setting)]
+        carried = []
         for placed in public:
             if placed.setting.kind != "generated_header":
                 self._write(keys.setdefault("public", {}), placed)
+                carried.append(placed)
                 continue
             with contextlib.suppress(NotCarriedError):
                 add_once(keys, "public.deps", self._generated.target_for(*placed.setting.words[::-1]))
-        carried = (
-            item
-            for item in public
-            if item.setting.kind != "generated_header" or item.setting.words[::-1] in self._draft.generated_as
-        )
-        self._take_out(users, list(carried))
+                carried.append(placed)
+        self._take_out(users, carried)
         if standard := max(
             (year for year in ("20", "23", "26") if f"_std_{year}" in target.properties["INTERFACE_COMPILE_FEATURES"]),
             default="",
@@ -217,11 +207,8 @@ class Settings:
         for item in (item for item in _without(compiles, shared) if item.source not in made):
             is_usual = LANGUAGE_BY_EXTENSION.get(os.path.splitext(item.source)[1]) == item.language
             groups["" if is_usual else item.language, item.settings].append(item.source)
-        add(
-            keys,
-            "sources",
-            draft.files(groups.pop(("", ()), []), (path for paths in groups.values() for path in paths)),
-        )
+        plain = groups.pop(("", ()), [])
+        add(keys, "sources", draft.files(plain, itertools.chain(*groups.values())))
         for (language, settings), paths in groups.items():
             group: Keys = {"files": draft.files(paths)} | ({"language": language} if language else {})
             for setting in settings:

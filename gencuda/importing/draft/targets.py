@@ -61,11 +61,8 @@ def _outline(draft: Draft, target: CMakeTarget) -> Keys:
         keys |= {"library_version": "$(version)" if full == draft.top.get("version") else full} if full else {}
     if target.device_link and not kind.is_linked:
         keys["device_link"] = True
-    if (
-        kind.is_linked
-        and not kind.is_program
-        and any(setting.words[:1] == ("-g",) for item in compiles for setting in item.settings)
-    ):
+    has_symbols = any(setting.words[:1] == ("-g",) for item in compiles for setting in item.settings)
+    if has_symbols and kind.is_linked and not kind.is_program:
         keys["strip"] = False
     steps = [target.link] if target.link else target.compiles
     if steps and steps[0].outputs[0] not in draft.project.built_by_default:
@@ -108,25 +105,19 @@ def _carry_other_files(draft: Draft, generated: Generated) -> None:
         is_cmakes_own = output.endswith((*delivery.PACKAGE_FILES, ".tcl", "CMakeLists.txt"))
         folder, name = os.path.split(output)
         is_copy = "COPYONLY" in options and name == os.path.basename(template)
-        if (
-            output not in carried
-            and not is_cmakes_own
-            and not (is_copy and delivery.carry_copy(draft, template, folder))
-        ):
+        if output in carried or is_cmakes_own:
+            continue
+        if not (is_copy and delivery.carry_copy(draft, template, folder)):
             draft.leave(f"{output}, which CMake makes from {os.path.basename(template)}, and which no compile reads")
     for call in project.calls:
         if call.command == "file" and call.arguments[0] == "COPY" and "DESTINATION" in call.arguments[:-1]:
             divider = call.arguments.index("DESTINATION")
-            destination = os.path.join(
-                project.build_folder_of.get(call.folder, project.build), call.arguments[divider + 1]
-            )
+            destination = project.output_of(call, call.arguments[divider + 1])
             for name in call.arguments[1:divider]:
                 path = os.path.normpath(os.path.join(call.folder, name))
-                is_read = any(
-                    other.startswith(os.path.normpath(f"{destination}/{os.path.basename(path)}")) for other in carried
-                )
-                if not is_read and not delivery.carry_copy(draft, path, os.path.normpath(destination)):
-                    draft.leave(f"the copy of {path} that CMake makes in {os.path.normpath(destination)}")
+                is_read = any(other.startswith(f"{destination}/{os.path.basename(path)}") for other in carried)
+                if not is_read and not delivery.carry_copy(draft, path, destination):
+                    draft.leave(f"the copy of {path} that CMake makes in {destination}")
 
 
 def _tidy(draft: Draft) -> None:

@@ -18,14 +18,10 @@ def configured_files(project: CMakeProject) -> dict[str, tuple[str, list[str]]]:
     files = {}
     for call in (call for call in project.calls if call.command == "configure_file" and call.arguments[1:]):
         template = os.path.normpath(os.path.join(call.folder, call.arguments[0]))
-        output = os.path.normpath(
-            os.path.join(project.build_folder_of.get(call.folder, project.build), call.arguments[1])
-        )
+        output = project.output_of(call, call.arguments[1])
         if "/CMakeFiles/" not in output:
-            files[f"{output}/{os.path.basename(template)}" if os.path.isdir(output) else output] = (
-                template,
-                call.arguments[2:],
-            )
+            file = f"{output}/{os.path.basename(template)}" if os.path.isdir(output) else output
+            files[file] = template, call.arguments[2:]
     return files
 
 

@@ -18,7 +18,8 @@ _SYSTEM_LIBRARIES = ("-ldl", "-lrt", "-lpthread")
 
 def require(toolchain: Toolchain, name: Text) -> Package:
     """The library, followed by those that it needs."""
-    if name.value == "runtime":  # Every user of CUDA gets it.
+    # Every user of CUDA gets the runtime. Lacking a toolkit is an error later, unless the target is built from stubs.
+    if not toolchain.toolkit or name.value == "runtime":
         return Package()
     if name.value in ("cudart", "cudart_static"):
         hint = "write cuda::runtime, and choose with cudart: static or shared"
@@ -117,11 +118,8 @@ def _how_to_get(toolchain: Toolchain, name: str) -> str:
         return packages
     folders = (place.libraries for place in places(toolchain) if not place.is_system)
     files = [file for folder in folders for file in toolchain.machine.watcher.listing(folder).files]
-    names = {
-        "runtime",
-        *catalogue.names(),
-        *(found[1] for file in files if (found := re.match(r"lib(\w+)\.(so|a)", file))),
-    }
+    present = (found[1] for file in files if (found := re.match(r"lib(\w+)\.(so|a)", file)))
+    names = {"runtime", *catalogue.names(), *present}
     return f"add it to the toolkit or install NVIDIA's wheel of it; otherwise, {suggest(name, names)}"
 
 

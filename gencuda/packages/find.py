@@ -5,10 +5,11 @@ import os
 from gencuda.disk.layout import is_within
 from gencuda.errors import Notice
 from gencuda.packages import cuda, mpi, parallel, pkg_config
-from gencuda.packages.provider import Missing, Package, Provider, Query, file_for_this_machine
+from gencuda.packages.provider import Missing, Package, Query, file_for_this_machine
+from gencuda.packages.python.find import find as find_in_python
 from gencuda.toolchain.toolchain import Toolchain
 
-_BY_NAME: dict[str, Provider] = {"threads": parallel.threads, "openmp": parallel.openmp, "mpi": mpi.find}
+_BY_NAME = {"threads": parallel.threads, "openmp": parallel.openmp, "mpi": mpi.find}
 
 
 def find_package(toolchain: Toolchain, query: Query) -> Package | Missing:
@@ -26,9 +27,9 @@ def _first_found(toolchain: Toolchain, query: Query) -> Package | Missing:
     if provider := cuda.find if name.startswith("cuda::") else _BY_NAME.get(name.lower()):
         return provider(toolchain, name)
     if query.stable or query.half_operators:  # No other source could honour these.
-        return _from_python(toolchain, query) or Missing("")
+        return find_in_python(toolchain, query) or Missing("")
     hints = []
-    first = (_from_python, _from_pkg_config) if query.prefers_python else (_from_pkg_config, _from_python)
+    first = (find_in_python, _from_pkg_config) if query.prefers_python else (_from_pkg_config, find_in_python)
     for source in (*first, _from_cmake):
         answer = source(toolchain, query)
         if isinstance(answer, Package) or (answer and not answer.is_absent):
@@ -49,12 +50,6 @@ def _from_pkg_config(toolchain: Toolchain, query: Query) -> Package | Missing | 
                 hint = f"write {{name: {name}, via: cmake}} for that one, or via: pkg-config for this"
                 toolchain.report(Notice("warning", message, hint=hint))
     return answer
-
-
-def _from_python(toolchain: Toolchain, query: Query) -> Package | Missing | None:
-    from gencuda.packages.python.find import find
-
-    return find(toolchain, query)
 
 
 def _from_cmake(toolchain: Toolchain, query: Query) -> Package | Missing:

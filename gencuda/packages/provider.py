@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gencuda.errors import Notice
@@ -23,24 +23,6 @@ class Query(NamedTuple):
     prefers_python: bool = False
     """The project builds for Python, so a package of its environment comes before the system's namesake."""
     is_debug: bool = False
-
-
-class PackageSource(NamedTuple):
-    """C++ that a package ships as a source, for each binary that uses it to compile."""
-
-    path: str
-    include_roots: tuple[str, ...] = ()
-    flags: tuple[str, ...] = ()
-
-
-class CudaTerms(NamedTuple):
-    """What a package says to a target that has CUDA sources."""
-
-    objection: Notice | None = None
-    """An error, a warning or a note."""
-    slow_headers: tuple[str, ...] = ()
-    """Those that nvcc takes minutes to read."""
-    instead: str = ""
 
 
 class ForLanguage(NamedTuple):
@@ -66,10 +48,17 @@ class Package(NamedTuple):
     """Each target that uses the package compiles these as its own."""
     uses_cuda: bool = False
     needs_shared_cudart: bool = False
-    sources: tuple[PackageSource, ...] = ()
+    source: str = ""
+    """C++ that a package ships as a source, for each binary that uses it to compile."""
+    source_roots: tuple[str, ...] = ()
+    source_flags: tuple[str, ...] = ()
     module_macro: str = ""
     """Its headers expect an extension's name in this macro."""
-    cuda_terms: CudaTerms = CudaTerms()
+    cuda_objection: Notice | None = None
+    """An error, a warning or a note for a target that has CUDA sources."""
+    slow_headers: tuple[str, ...] = ()
+    """Those that nvcc takes minutes to read."""
+    instead_of_slow_headers: str = ""
 
 
 _ABSENT = "was not found"
@@ -83,10 +72,6 @@ class Missing(NamedTuple):
     @property
     def is_absent(self) -> bool:
         return self.problem == _ABSENT
-
-
-Provider = Callable[[Toolchain, str], Package | Missing]
-"""Looks for a package by name."""
 
 
 def split_arguments(text: str) -> list[str]:

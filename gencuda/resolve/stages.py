@@ -1,10 +1,11 @@
 """Takes each target through the stages of resolving, after its dependencies."""
 
+import os
 from dataclasses import replace
 
 from gencuda.disk.layout import Layout
-from gencuda.resolve.exporting.installations import resolve_installation, with_installed_link
-from gencuda.resolve.exporting.wheels import resolve_wheel_files, with_wheel_link
+from gencuda.resolve.exporting.installations import installed_link, resolve_installation
+from gencuda.resolve.exporting.wheels import resolve_wheel_files, wheel_link
 from gencuda.resolve.linking.links import Linker
 from gencuda.resolve.resolved import Target
 from gencuda.resolve.targets.assembly import assemble_target, with_settings
@@ -27,10 +28,13 @@ def resolve_targets(order: list[list[Outline]], layout: Layout, linker: Linker) 
             source_count += len(target.sources)
             check_source_count(source_count, target.position)
         for outline, target in pairs:
-            relink = with_wheel_link if outline.scope.wheel else with_installed_link
+            link, relink = linker.resolve(outline, target), wheel_link if outline.scope.wheel else installed_link
+            if link and (installed := relink(outline, target, link, layout)):
+                path = f"{outline.object_folder}/__install/{os.path.basename(target.artifacts[0])}"
+                link = link._replace(for_install=path, installed=installed)
             finished = replace(
                 target,
-                link=relink(outline, target, linker.resolve(outline, target), layout),
+                link=link,
                 generator=resolve_generator(outline, target, targets, layout),
                 data=resolve_data(outline, target, targets, layout),
                 tests=resolve_tests(outline),
@@ -40,7 +44,7 @@ def resolve_targets(order: list[list[Outline]], layout: Layout, linker: Linker) 
             resolve = resolve_wheel_files if outline.scope.wheel else resolve_installation
             if installation := resolve(outline, target, targets, layout):
                 _store(replace(target, installation=installation), targets)
-    linker.check_together(targets.values())
+    linker.check_together(targets.values(), order[0][0].scope.report)
     return targets
 
 

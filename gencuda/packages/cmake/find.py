@@ -9,7 +9,7 @@ from gencuda.actions.traces import digest
 from gencuda.disk.files import read
 from gencuda.errors import Notice, suggest
 from gencuda.packages.cmake.places import could_hold, prefixes, variables_of
-from gencuda.packages.cmake.probe import PROJECT, Outcome, ask_cmake, compiler_settings
+from gencuda.packages.cmake.probe import PROJECT, ask_cmake, compiler_settings
 from gencuda.packages.cmake.usage import as_package
 from gencuda.packages.provider import Missing, Package, Query
 from gencuda.toolchain.toolchain import Toolchain
@@ -29,7 +29,8 @@ def find(toolchain: Toolchain, query: Query) -> Package | Missing:
     variables = [*map(machine.getenv, variables_of(name)), machine.identify(toolchain.compilers.cxx)]
     question = [digest(read(PROJECT)), query, settings, tools, prefixes(toolchain, name), variables]
     if not (answer := machine.answers.recall(question)):
-        answer, files = _ask(cmake, toolchain, query)
+        answer = _ask(cmake, toolchain, query)
+        files = answer.pop("files")
         # What a failure rests on is not known, so it is tried again at each configure.
         if answer["state"] != "failed":
             places = could_hold(toolchain, name, is_missing=answer["state"] == "absent")
@@ -46,14 +47,14 @@ def find(toolchain: Toolchain, query: Query) -> Package | Missing:
     return as_package(toolchain, answer)
 
 
-def _ask(cmake: str, toolchain: Toolchain, query: Query) -> Outcome:
+def _ask(cmake: str, toolchain: Toolchain, query: Query) -> dict[str, Any]:
     """First without CUDA, since CMake takes seconds to try that out, and the package may not be there at all."""
     first = ask_cmake(cmake, toolchain, query, with_cuda=False)
-    if first.answer["state"] in ("absent", "refused") or not toolchain.toolkit:
+    if first["state"] in ("absent", "refused") or not toolchain.toolkit:
         return first
     second = ask_cmake(cmake, toolchain, query, with_cuda=True)
-    if second.answer["state"] == "failed" and first.answer["state"] == "found":
-        return Outcome(first.answer | {"without_cuda": second.answer["said"]}, first.files)
+    if second["state"] == "failed" and first["state"] == "found":
+        return first | {"without_cuda": second["said"]}
     return second
 
 

@@ -6,7 +6,7 @@ import os
 import re
 import shlex
 import shutil
-from typing import Any, NamedTuple
+from typing import Any
 
 from gencuda.actions.traces import digest
 from gencuda.disk.files import read, write_if_changed
@@ -22,16 +22,8 @@ from gencuda.toolchain.toolchain import Toolchain
 
 PROJECT = os.path.join(TEMPLATE_FOLDER, "probe.cmake")
 _LANGUAGES = {"C": "c", "CXX": "cxx", "CUDA": "cuda"}
-_LANGUAGE_NAMES = {ours: theirs for theirs, ours in _LANGUAGES.items()}
 _OWN_SOURCES = ("a.c", "a.cpp", "a.cu")
 _MOST_LINES_SHOWN = 25
-
-
-class Outcome(NamedTuple):
-    answer: dict[str, Any]
-    """Its `state` is `found`, `absent`, `unclear` (which targets are meant), `refused` or `failed`."""
-    files: list[str]
-    """Those that CMake read, other than its own."""
 
 
 def compiler_settings(toolchain: Toolchain) -> dict[str, str]:
@@ -55,7 +47,11 @@ def compiler_settings(toolchain: Toolchain) -> dict[str, str]:
     return settings
 
 
-def ask_cmake(cmake: str, toolchain: Toolchain, query: Query, *, with_cuda: bool) -> Outcome:
+def ask_cmake(cmake: str, toolchain: Toolchain, query: Query, *, with_cuda: bool) -> dict[str, Any]:
+    """The answer's `state` is `found`, `absent`, `unclear` (which targets are meant), `refused` or `failed`.
+
+    Its `files` are those that CMake read, other than its own.
+    """
     machine, settings = toolchain.machine, compiler_settings(toolchain)
     # Shared by a toolchain's packages, since trying out the compilers takes most of CMake's time.
     source = f"{machine.scratch_folder()}/cmake-{digest(repr(settings))[:8]}"
@@ -64,28 +60,24 @@ def ask_cmake(cmake: str, toolchain: Toolchain, query: Query, *, with_cuda: bool
     shutil.rmtree(api, ignore_errors=True)
     for name in (f"{api}/query/codemodel-v2", f"{api}/query/cmakeFiles-v1", f"{build}/answer.txt"):
         write_if_changed(name, "")
-    defaults = {f"CMAKE_{part}_FLAGS": "" for part in (*_LANGUAGES, "EXE_LINKER")}
-    settings = (
-        defaults
-        | settings
-        | {
-            "CMAKE_MAKE_PROGRAM": find_ninja(),
-            "CMAKE_PREFIX_PATH": ";".join(prefixes(toolchain, query.name)),
-            "CMAKE_BUILD_TYPE": "Debug" if query.is_debug else "Release",
-            "GENCUDA_NAME": query.name,
-            "GENCUDA_COMPONENTS": ";".join(query.components),
-            "GENCUDA_TARGETS": ";".join(query.targets),
-            "GENCUDA_REFUSED": ";".join(refused_among(machine.ask_once((cmake, "--help-property-list")).stdout)),
-            "GENCUDA_WITH_CUDA": str(with_cuda),
-        }
-    )
+    settings = {f"CMAKE_{part}_FLAGS": "" for part in (*_LANGUAGES, "EXE_LINKER")} | settings
+    settings |= {
+        "CMAKE_MAKE_PROGRAM": find_ninja(),
+        "CMAKE_PREFIX_PATH": ";".join(prefixes(toolchain, query.name)),
+        "CMAKE_BUILD_TYPE": "Debug" if query.is_debug else "Release",
+        "GENCUDA_NAME": query.name,
+        "GENCUDA_COMPONENTS": ";".join(query.components),
+        "GENCUDA_TARGETS": ";".join(query.targets),
+        "GENCUDA_REFUSED": ";".join(refused_among(machine.ask_once((cmake, "--help-property-list")).stdout)),
+        "GENCUDA_WITH_CUDA": str(with_cuda),
+    }
     argv = [cmake, "-S", source, "-B", build, "-G", "Ninja"]
     done = machine.run([*argv, *(f"-D{name}={value}" for name, value in settings.items())], variables_of(query.name))
     from_the_error = done.stderr[max(done.stderr.find("CMake Error"), 0) :]
     said = "\n".join(from_the_error.strip().splitlines()[:_MOST_LINES_SHOWN]).replace(f"{source}/", "")
     if not done.ok:
         shutil.rmtree(build, ignore_errors=True)  # It may hold a compiler that was half tried out.
-        return Outcome({"state": "failed", "said": said}, [])
+        return {"state": "failed", "said": said, "files": []}
     state, version, targets, refused, *_ = os.fsdecode(read(f"{build}/answer.txt")).split("\n")
     answer = {"state": state, "version": version, "targets": targets.split(";") if targets else [], "said": said}
     answer["refused"] = refused.split(";") if refused else []
@@ -93,7 +85,7 @@ def ask_cmake(cmake: str, toolchain: Toolchain, query: Query, *, with_cuda: bool
         answer |= _usage(build, f"{api}/reply")
         answer["state"] = "refused" if answer["refused"] else state
     inputs = _reply(f"{api}/reply", "cmakeFiles-v1")["inputs"]
-    return Outcome(answer, [item["path"] for item in inputs if item.get("isExternal") and not item.get("isCMake")])
+    return answer | {"files": [item["path"] for item in inputs if item.get("isExternal") and not item.get("isCMake")]}
 
 
 def _reply(folder: str, kind: str) -> Any:
@@ -145,7 +137,7 @@ def _files(program: Any, groups: dict[str, Any], probe_folder: str) -> dict[str,
             files["object_files"].append(path)
         elif group and (group not in groups.values() or _LANGUAGES.get(group["language"]) != language):
             files["refused"].append(f"INTERFACE_SOURCES with {name}, which has a language or settings of its own")
-        elif group or (language and _LANGUAGE_NAMES.get(language) not in groups):
+        elif group or (language and language.upper() not in groups):
             files["sources"].append(path)  # Without a group, the probe merely lacks its language.
     return files
 

@@ -19,9 +19,6 @@ _NUMBERED_OTHERWISE = {
     ("cufft", "10"): {11},
     ("cufft", "11"): {12},
     ("cufft", "12"): {13},
-    ("cufftw", "10"): {11},
-    ("cufftw", "11"): {12},
-    ("cufftw", "12"): {13},
     ("cusolver", "11"): {11, 12},
     ("cusolver", "12"): {13},
     ("cusparse", "11"): {11},
@@ -84,7 +81,7 @@ def _of_names(path: str) -> Iterator[set[int]]:
         if found := re.match(_NUMBERED_AS_CUDA, name):
             yield {int(found[1])}
         elif found := re.match(r"lib(\w+)\.so\.(\d+)", name):
-            yield _NUMBERED_OTHERWISE.get((found[1], found[2]), set())
+            yield _NUMBERED_OTHERWISE.get((found[1].replace("cufftw", "cufft"), found[2]), set())
 
 
 def _name(path: str) -> str:

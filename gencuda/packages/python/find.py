@@ -3,7 +3,7 @@
 import os
 
 from gencuda.packages import pkg_config
-from gencuda.packages.provider import Missing, Package, PackageSource, Query
+from gencuda.packages.provider import Missing, Package, Query
 from gencuda.packages.python.environment import installed_version, package_folder, published_folders, python_headers
 from gencuda.packages.python.torch import describe_torch
 from gencuda.toolchain.toolchain import Toolchain
@@ -38,5 +38,5 @@ def _headers(name: str, folder: str) -> Package:
     if name != "nanobind":
         return package
     flags = ("-DNB_BUILD", "-fno-strict-aliasing", "-fvisibility=hidden")
-    source = PackageSource(f"{folder}/src/nb_combined.cpp", (f"{folder}/ext/robin_map/include",), flags)
-    return package._replace(least_std="17", sources=(source,))
+    source, roots = f"{folder}/src/nb_combined.cpp", (f"{folder}/ext/robin_map/include",)
+    return package._replace(least_std="17", source=source, source_roots=roots, source_flags=flags)

@@ -7,7 +7,7 @@ from gencuda.disk.files import read
 from gencuda.errors import Notice
 from gencuda.manifest.versions import numbers
 from gencuda.packages.libraries import Library, library_file
-from gencuda.packages.provider import CudaTerms, ForLanguage, Missing, Package, Query
+from gencuda.packages.provider import ForLanguage, Missing, Package, Query
 from gencuda.toolchain.toolchain import Toolchain
 
 _NO_HALF_OPERATORS = (
@@ -75,7 +75,9 @@ def describe_torch(toolchain: Toolchain, folder: str, query: Query) -> Package |
         least_std=standard[1].decode() if standard else "17",
         needs_shared_cudart=bool(cuda),
         module_macro=EXTENSION_MACRO,
-        cuda_terms=CudaTerms(_objection(toolchain, version, cuda, query), _SLOW_HEADERS, _INSTEAD),
+        cuda_objection=_objection(toolchain, version, cuda, query),
+        slow_headers=_SLOW_HEADERS,
+        instead_of_slow_headers=_INSTEAD,
     )
 
 

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from gencuda.device.arch import DeviceCode
 from gencuda.errors import ManifestError, Text
 from gencuda.manifest import values
-from gencuda.manifest.blocks import ALL_LANGUAGES, CHECK_LANGUAGES, Block
+from gencuda.manifest.blocks import CHECK_LANGUAGES, Block
 from gencuda.manifest.kinds import DEFAULT_KIND
 from gencuda.packages import cuda
 from gencuda.packages.libraries import Library, search
 from gencuda.packages.stubs import driver_stub_path
 from gencuda.resolve.checks.trials import Trial
 from gencuda.resolve.evaluate.arches import ArchRequest
-from gencuda.resolve.evaluate.conditions import Active, active_blocks
+from gencuda.resolve.evaluate.conditions import active_blocks
 from gencuda.resolve.evaluate.scope import Scope
 from gencuda.resolve.settings.environment import environment_layers
 from gencuda.resolve.settings.layers import evaluate
@@ -40,7 +40,7 @@ def trial_for(scope: Scope, check: Block, arches: ArchRequest | None) -> Trial:
     `arches` are the project's, once they are known.
     """
     toolchain, language = scope.toolchain, language_of(scope, check)
-    layers = [*_layers_around(scope), *_evaluated(scope, check._replace(libs=check.library))]
+    layers = [*_layers_around(scope), *evaluate(scope, check._replace(libs=check.library))]
     if check.flag:
         layers.append(_flag_layer(scope, check, language))
     if language == "cuda" or any(layer.uses_cuda for layer in layers):
@@ -83,23 +83,19 @@ def _device_code(scope: Scope, check: Block, arches: ArchRequest | None) -> Devi
     return arches.select(scope).code
 
 
-def _evaluated(scope: Scope, block: Block) -> list[Layer]:
-    return evaluate(scope, Active(block, ALL_LANGUAGES))
-
-
 def _layers_around(scope: Scope) -> Iterator[Layer]:
     yield from lowest_layers("release", scope.toolchain, environment_layers(scope, DEFAULT_KIND))
     manifests = (*scope.here.parents, scope.here)
     for other in scope.subprojects.values():
         for name, block in other.manifest.toolchains.items():
             if name.value == scope.toolchain.spec.name:
-                yield from _evaluated(scope.at(other.folder), block)
+                yield from evaluate(scope.at(other.folder), block)
     for above in manifests:
         there = scope.at(above.folder)
         unknown = {*there.here.check_names(), "arch", "supported_arches", "package"}
         for block, languages in active_blocks(there, _without_conditions_on(unknown, above.manifest), _INHERITED):
             kept = {key: getattr(block, key) for key in _INHERITED}
-            yield from evaluate(there, Active(Block(block.position, {}, **kept), languages))
+            yield from evaluate(there, Block(block.position, {}, **kept), languages)
 
 
 def _without_conditions_on(names: set[str], block: Block) -> Block:
@@ -143,12 +139,8 @@ def _commands(scope: Scope, layers: list[Layer], language: str, code: DeviceCode
 
 def _link_arguments(scope: Scope, layers: list[Layer], runtime: list[Library]) -> list[str]:
     folders = unique(folder for layer in reversed(layers) for folder in layer.lib_dirs)
-    words = [
-        "-o",
-        "check",
-        *(f"-L{folder}" for folder in folders),
-        *(flag.value for flag in merged_flags(layers, "link")),
-    ]
+    words = ["-o", "check", *(f"-L{folder}" for folder in folders)]
+    words += (flag.value for flag in merged_flags(layers, "link"))
     for entry in (*(entry for layer in reversed(layers) for entry in layer.libs), *runtime):
         if isinstance(entry, Text):
             found = search(scope.toolchain.machine.watcher, entry.value, folders)

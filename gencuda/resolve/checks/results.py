@@ -8,6 +8,8 @@ from gencuda.engine.settings import SEARCH_VARIABLES
 from gencuda.errors import ManifestError, Text, ToolError
 from gencuda.fetch.source import FetchError
 from gencuda.manifest.blocks import Block
+from gencuda.resolve.checks.questions import language_of, trial_for
+from gencuda.resolve.checks.trials import Trial, run_trial
 from gencuda.resolve.evaluate.arches import ArchRequest
 from gencuda.resolve.evaluate.scope import REFERENCE, Scope
 from gencuda.toolchain.spec import Spec
@@ -47,9 +49,6 @@ class Checks:
             self._answer(scope, _independent(scope, has_arches=bool(self.arches)))
 
     def _answer(self, scope: Scope, checks: Mapping[Text, Block]) -> None:
-        from gencuda.resolve.checks.questions import trial_for
-        from gencuda.resolve.checks.trials import Trial, run_trial
-
         machine, spec = scope.toolchain.machine, scope.toolchain.spec
         environment = list(map(machine.getenv, SEARCH_VARIABLES))
         complaints: dict[Text, str] = {}
@@ -77,17 +76,15 @@ class Checks:
             scratch = machine.scratch_folder()
             with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
                 outcomes = list(pool.map(lambda trial: run_trial(machine, trial, scratch), to_run.values()))
-            for (name, trial), outcome in zip(to_run.items(), outcomes, strict=True):
-                machine.answers.keep([trial, environment], *outcome)
-                complaints[name] = outcome.complaint
+            for (name, trial), (complaint, files, folders) in zip(to_run.items(), outcomes, strict=True):
+                machine.answers.keep([trial, environment], complaint, files, folders)
+                complaints[name] = complaint
         for name in filter(complaints.__contains__, checks):
             self.results[name, spec] = CheckResult(name, spec.name, complaints[name])
 
 
 def _independent(scope: Scope, *, has_arches: bool) -> dict[Text, Block]:
     """Those of the manifest's checks that can be answered without fetching or looking for anything else."""
-
-    from gencuda.resolve.checks.questions import language_of
 
     def is_independent(check: Block) -> bool:
         if language_of(scope, check) == "cuda" and not (has_arches or check.arches):

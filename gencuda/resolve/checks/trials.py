@@ -29,15 +29,8 @@ class Trial(NamedTuple):
     """Where the linker would find the libraries."""
 
 
-class Outcome(NamedTuple):
-    complaint: str
-    """Empty if the check holds."""
-    files: set[str]
-    folders: set[str]
-
-
-def run_trial(machine: Machine, trial: Trial, scratch: str) -> Outcome:
-    """Safe in a thread."""
+def run_trial(machine: Machine, trial: Trial, scratch: str) -> tuple[str, set[str], set[str]]:
+    """Returns the complaint, empty if the check holds, and the files and folders that it rests on. Safe in a thread."""
     folder = tempfile.mkdtemp(dir=scratch)
     Path(folder, trial.file_name).write_text(trial.source, "utf-8")
     holds, told = _run(machine, trial.listing_commands, folder)
@@ -60,7 +53,7 @@ def run_trial(machine: Machine, trial: Trial, scratch: str) -> Outcome:
         asked = _ASKED_FOR.findall(Path(header).read_text(errors="replace"))
         names.update(asked, (os.path.join(os.path.dirname(header), name) for name in asked))
     looked_for = {os.path.normpath(os.path.join(root, name)) for root in searched for name in names}
-    return Outcome(complaint, {*read, *looked_for, *trial.library_files, *trial.tools}, searched)
+    return complaint, {*read, *looked_for, *trial.library_files, *trial.tools}, searched
 
 
 def _run(machine: Machine, commands: list[list[str]], folder: str) -> tuple[bool, str]:

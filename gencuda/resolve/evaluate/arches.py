@@ -25,12 +25,10 @@ class ArchRequest(NamedTuple):
         request = self
         for part in blocks_holding(scope, block, "arches", "ptx"):
             arches, ptx = scope.texts(part.arches), scope.texts(part.ptx)
-            if arches and not ptx:
+            if arches:
                 # A list made for other arches could break these: compute_80 cannot hold a wgmma kernel.
-                ptx = tuple(word for word in words(request.ptx) if word.value == "none")
-                request = ArchRequest(arches, ptx)
-            else:
-                request = ArchRequest(arches or request.arches, ptx or request.ptx, () if arches else request.limits)
+                request = ArchRequest(arches, tuple(word for word in words(request.ptx) if word.value == "none"))
+            request = request._replace(ptx=ptx or request.ptx)
         return request
 
     def limited(self, scope: Scope, block: Block, what: str) -> ArchRequest | None:

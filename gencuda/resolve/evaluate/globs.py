@@ -88,7 +88,9 @@ class Globs:
         return ManifestError(f"{what} '{written.value}' does not exist", written.position, hint)
 
     def folders(self, folder: str, pattern: str) -> list[str]:
-        """The folders that a glob matches, parents before their children."""
+        """The folders that a glob matches, parents before their children. A plain path need not exist."""
+        if not self.is_pattern(folder, pattern):
+            return [self.path(folder, pattern)]
         found = set(self._walk(*self._split(folder, pattern), want_files=False))
         return sorted(found, key=lambda path: path.split("/"))
 

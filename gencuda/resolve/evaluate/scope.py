@@ -185,12 +185,9 @@ class Scope(NamedTuple):
             raise ManifestError(f"$({name.value}) cannot be used here", name.position, hint)
         known = [*self.matrix, *self.options, *self.here.check_names(), *built_in, "version"]
         hint = suggest(name.value, known)
+        has_close_name = hint.removeprefix("did you mean ").isupper()
         if function := re.match(r"(shell|wildcard|pkg-config)\s", name.value):
             hint = "write the glob by itself" if function[1] == "wildcard" else _NO_COMMANDS
-        elif name.value.isupper() and name.value.lower() not in known and not _is_close(name.value, known):
+        elif name.value.isupper() and name.value.lower() not in known and not has_close_name:
             hint = f"write $(env.{name.value}) for the environment variable, or declare it under `options`"
         raise ManifestError(f"unknown name '{name.value}' in $(...)", name.position, hint)
-
-
-def _is_close(name: str, known: list[str]) -> bool:
-    return suggest(name, known).removeprefix("did you mean ").isupper()

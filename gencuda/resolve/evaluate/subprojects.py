@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import functools
 import os
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import PurePath
 
 from gencuda.disk.watch import Watcher
 from gencuda.errors import ManifestError, Report, Text, UsageError, note, shown_path
 from gencuda.fetch.source import read_source
 from gencuda.manifest.blocks import Block
-from gencuda.manifest.document import NAMES, find_manifest, read_document
+from gencuda.manifest.document import NAMES, find_manifest, folders_above, read_document
 from gencuda.manifest.load import load_manifest
 from gencuda.manifest.review import review
 from gencuda.resolve.evaluate.addresses import Default, expand_address
@@ -35,11 +33,9 @@ class Tree:
 
     def add(self, top: Subproject) -> list[Subproject]:
         """It and those that it lists. Breadth first, so that options nearer the root are declared first."""
-        loaded: list[Subproject] = []
+        loaded = [top]
         listed_at: dict[str, tuple[Text, str]] = {top.folder: (Text("", top.manifest.position), "")}
-        pending = deque([top])
-        while pending:
-            loaded.append(current := pending.popleft())
+        for current in loaded:  # It grows meanwhile.
             self.subprojects[current.folder] = current
             scope = self.scope.at(current.folder)
             self._declare(scope, current)
@@ -53,7 +49,7 @@ class Tree:
                         [note("it is also listed here", first.position)],
                     )
                 if first is entry:
-                    pending.append(
+                    loaded.append(
                         current._replace(folder=folder, manifest=manifest, parents=(*current.parents, current))
                     )
         return loaded
@@ -90,11 +86,9 @@ class Tree:
         globs = scope.globs
         for block in blocks_holding(scope, manifest, "subprojects"):
             for entry in scope.texts(block.subprojects):
+                folders = globs.folders(scope.folder, entry.value)
                 if globs.is_pattern(scope.folder, entry.value):
-                    folders = [found for found in globs.folders(scope.folder, entry.value) if found != scope.folder]
-                    folders = [folder for folder in folders if self._manifest(folder)]
-                else:
-                    folders = [globs.path(scope.folder, entry.value)]
+                    folders = [folder for folder in folders if folder != scope.folder and self._manifest(folder)]
                 for folder in folders:
                     if not folder.startswith(os.path.join(scope.here.top, "")):
                         hint = "move the root manifest to a folder above both"
@@ -122,7 +116,7 @@ def load_tree(
 
     if not manifest_in(folder):
         raise UsageError(f"there is no {NAMES[0]} in {folder}", hint="run gencuda in the project's folder")
-    for top in (*map(str, reversed(PurePath(folder).parents[:-1])), folder):
+    for top in (*reversed(folders_above(folder)[1:-1]), folder):
         if (root := manifest_in(top)) and (top == folder or root.find({"subprojects"})):
             tree = Tree(scope_at(top), given_options, manifest_in)
             tree.add(Subproject(top, root, (), top))

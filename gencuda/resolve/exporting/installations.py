@@ -19,18 +19,13 @@ from gencuda.resolve.targets.dependencies import Closure
 from gencuda.resolve.targets.outlines import Outline
 
 
-def with_installed_link(outline: Outline, target: Target, link: Link | None, layout: Layout) -> Link | None:
-    """Adds the link of the installed copy. Any target may need one, since a later target may install it."""
-    if not link:
-        return None
+def installed_link(outline: Outline, target: Target, link: Link, layout: Layout) -> Link | None:
+    """Returns the installed copy's link, if it differs. Any target may need one, since a later one may install it."""
     has_run_paths = any(item.run_paths for item in link.libraries) or any("rpath" in flag.value for flag in link.flags)
     if not has_run_paths and not link.build_run_paths:
-        return link
+        return None
     installed = Relocation(outline.scope, layout, target).installed_link(link)
-    if installed == link:
-        return link
-    name = os.path.basename(target.artifacts[0])
-    return link._replace(for_install=f"{outline.object_folder}/__install/{name}", installed=installed)
+    return installed if installed != link else None
 
 
 def resolve_installation(

@@ -18,6 +18,7 @@ from gencuda.disk.files import read
 from gencuda.disk.layout import is_within
 from gencuda.errors import ManifestError, Notice, Report, Text, shown_path
 from gencuda.fetch.git import run_git
+from gencuda.manifest.document import folders_above
 from gencuda.resolve.delivery import Installation
 from gencuda.resolve.evaluate.scope import Scope
 
@@ -169,9 +170,7 @@ def listed(paths: Iterable[str]) -> str:
 
 def _checkout_of(path: str) -> str:
     """Returns the top folder of the nearest git checkout that holds the path, or an empty string."""
-    while path != "/" and not os.path.exists(f"{path}/.git"):
-        path = os.path.dirname(path)
-    return path.rstrip("/")
+    return next((folder for folder in folders_above(path) if os.path.exists(f"{folder}/.git")), "").rstrip("/")
 
 
 def _parsed(folder: str, file: str) -> _Rules:

@@ -44,9 +44,9 @@ def _home(scope: Scope, relocation: Relocation, library: str) -> str:
     return f"{scope.wheel}/{SCHEME.libraries}" if relocation.is_ours(library) else ""
 
 
-def with_wheel_link(outline: Outline, target: Target, link: Link | None, layout: Layout) -> Link | None:
-    if not link or not target.kind.is_linked:
-        return link
+def wheel_link(outline: Outline, target: Target, link: Link, layout: Layout) -> Link | None:
+    if not target.kind.is_linked:
+        return None
     scope, relocation = outline.scope, Relocation(outline.scope, layout, target)
     homes = [f"{scope.wheel}/{SCHEME.libraries}"] if Closure.of(target.deps).shared_libraries else []
     homes += (_home(scope, relocation, library) for library in relocation.loaded(link))
@@ -54,7 +54,7 @@ def with_wheel_link(outline: Outline, target: Target, link: Link | None, layout:
     installed = relocation.installed_link(link)
     # The linker also follows run paths, to find what the libraries on its line need.
     only_for_linking = (path for path in link.installed_run_paths if path.startswith("/"))
-    installed = installed._replace(
+    return installed._replace(
         flags=tuple(
             word for flag in _whole_options(installed.flags) for word in in_place_of(flag, _for_linking(flag.value))
         ),
@@ -62,8 +62,6 @@ def with_wheel_link(outline: Outline, target: Target, link: Link | None, layout:
         installed_run_paths=tuple(f"$ORIGIN/{os.path.relpath(home, here)}" for home in unique(homes) if home),
         indirect_folders=(*link.indirect_folders, *only_for_linking),
     )
-    name = os.path.basename(target.artifacts[0])
-    return link._replace(for_install=f"{outline.object_folder}/__install/{name}", installed=installed)
 
 
 def _whole_options(flags: tuple[Text, ...]) -> list[Text]:

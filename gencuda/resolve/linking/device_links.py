@@ -114,12 +114,10 @@ def _check_none_needs_clangs_linker(target: Target, files: Sequence[str]) -> Non
 
 def _compiled(sources: Sequence[Source]) -> Iterator[_Input]:
     """The first source of each group stands for the rest."""
-    seen = set()
-    for source in sources:
-        if (settings := source.settings) not in seen:
-            seen.add(settings)
-            code, lto = (DeviceCode((), settings.code.ptx), settings.code.sass) if settings.lto else (settings.code, ())
-            yield _Input(source.path, source.position, code, lto, settings.left_out)
+    firsts = {source.settings: source for source in reversed(sources)}
+    for settings in unique(source.settings for source in sources):
+        code, lto = (DeviceCode((), settings.code.ptx), settings.code.sass) if settings.lto else (settings.code, ())
+        yield _Input(firsts[settings].path, firsts[settings].position, code, lto, settings.left_out)
 
 
 def _prebuilt(path: str) -> list[_Input]:

@@ -26,11 +26,9 @@ class Linker:
 
     def __init__(self, exported: str) -> None:
         self._exported = exported
-        self._loaded_by: dict[str, list[Target]] = {}
         self._need_driver: set[str] = set()
         self._runtimes = Runtimes()
         self._shared_state = SharedState()
-        self._report: Report | None = None
 
     def resolve(self, outline: Outline, target: Target) -> Link | None:
         if not target.kind.is_linked and target.kind.makes is not Makes.ARCHIVE:
@@ -72,7 +70,6 @@ class Linker:
         scope, toolchain = outline.scope, outline.scope.toolchain
         closure, driver = Closure.of(target.deps), driver_stub_path(toolchain)
         parts, shared = [target, *closure.static_parts], closure.shared_libraries
-        self._loaded_by[target.label] = shared
         _check_one_platform(target, [*closure.static_parts, *shared])
         libraries, folders = external_libraries(parts, toolchain)
         device_link = resolve_device_link(outline, parts, libraries)
@@ -81,7 +78,6 @@ class Linker:
         self._runtimes.add(scope, parts, libraries, shared)
         if not target.kind.is_program:
             self._shared_state.add(target, parts)
-            self._report = scope.report
         needs_driver_indirectly = any(dep.label in self._need_driver for dep in shared)
         if needs_driver_indirectly or Library(driver) in libraries or any(map(is_nvml_stub, libraries)):
             self._need_driver.add(target.label)
@@ -112,19 +108,18 @@ class Linker:
             strip=not target.kind.is_program and scope.profile == "release" if strip is None else strip,
         )
 
-    def check_together(self, targets: Collection[Target]) -> None:
+    def check_together(self, targets: Collection[Target], report: Report) -> None:
         """The checks that need every link."""
         self._check_run_paths(targets)
-        if self._report:
-            for warning in self._shared_state.warnings():
-                self._report(warning)
+        for warning in self._shared_state.warnings():
+            report(warning)
 
     def _check_run_paths(self, targets: Collection[Target]) -> None:
         """The loader takes the first file of the right name on a run path, whichever target made it."""
         linked = [target for target in targets if target.kind.is_linked]
         by_path = {target.artifacts[0]: target for target in linked}
         for target in linked:
-            shared, own = self._loaded_by[target.label], os.path.normpath(f"{target.artifacts[0]}/../../lib")
+            shared, own = Closure.of(target.deps).shared_libraries, os.path.normpath(f"{target.artifacts[0]}/../../lib")
             folders = [*unique(folder for dep in shared if (folder := os.path.dirname(dep.artifacts[0])) != own), own]
             for dep in shared:
                 name = os.path.basename(dep.artifacts[0])

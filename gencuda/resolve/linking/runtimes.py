@@ -15,14 +15,12 @@ from gencuda.toolchain.toolchain import Toolchain
 def choose_cudart(target: Target, parts: Sequence[Target], toolchain: Toolchain, is_device_linked: bool) -> str:
     """One runtime for the whole link: the target's own choice, else what its parts ask for."""
     users = [part for part in parts if part.wants_cuda and toolchain.toolkit]
-    if is_device_linked and not users:
-        users = [target]
-    if not users:
+    if not users and not is_device_linked:
         return "none"
     if own := last(layer.cudart for layer in target.own_layers):
         return own.value
     inherited = last(layer.cudart for layer in target.layers)
-    asked = [last(layer.cudart for layer in part.layers) for part in users]
+    asked = [last(layer.cudart for layer in part.layers) for part in users or [target]]
     chosen = {text.value: text for text in asked if text and text.value != "none" and text != inherited}
     if len(chosen) > 1:
         raise ManifestError(

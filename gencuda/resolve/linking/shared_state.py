@@ -9,7 +9,7 @@ from gencuda.errors import Notice, shown_path
 from gencuda.manifest.kinds import Makes
 from gencuda.resolve.resolved import Source, Target
 from gencuda.resolve.settings.merge import last, merged_flags, unique
-from gencuda.resolve.targets.cycles import dependencies_first
+from gencuda.resolve.targets.cycles import strongly_connected
 from gencuda.toolchain.interface import Compile
 
 _NAMES_IN_A_MESSAGE = 4
@@ -44,14 +44,10 @@ class SharedState:
             for library in self._libraries_of[part]:
                 ties[library].append(part)
                 ties[part].append(library)
-        set_of: dict[Target, Target] = {}
-        sets: dict[Target, list[Target]] = defaultdict(list)
-        for part in examples:
-            if part not in set_of:
-                set_of |= dict.fromkeys(dependencies_first([part], ties.__getitem__), part)
-            sets[set_of[part]].append(part)
-        for first, parts in sets.items():
-            yield self._warning(parts, examples[first])
+        place = {part: index for index, part in enumerate(examples)}
+        for tied in strongly_connected(examples, ties.__getitem__):
+            parts = sorted(place.keys() & tied, key=place.__getitem__)
+            yield self._warning(parts, examples[parts[0]])
 
     def _common_sources(self) -> Iterator[list[tuple[Target, Source]]]:
         """Yields, for each source whose symbols two libraries export, the parts that compile it."""

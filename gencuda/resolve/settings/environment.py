@@ -12,7 +12,6 @@ from gencuda.resolve.settings.link_order import one_option_each
 from gencuda.resolve.settings.merge import Layer
 from gencuda.toolchain.machine import FLAG_VARIABLES
 from gencuda.toolchain.options import SYNTAXES, FromEnvironment, Option, words_of
-from gencuda.toolchain.toolchain import Toolchain
 
 # Make and CMake link with the compile flags too, and users rely on that for these.
 _NEEDED_BY_THE_LINK = re.compile(
@@ -27,18 +26,11 @@ _FORBID_UNDEFINED = (
 _BEFORE_CXX_17 = re.compile(r"(c|gnu)\+\+(98|03|0x|11|1y|14)")
 
 
-def variables_for(toolchain: Toolchain) -> dict[str, str]:
-    """Those that are set and apply. Like CXX, they describe this machine's compilers, not a toolchain's own."""
-    spec = toolchain.spec
-    if spec.c or spec.cxx:
-        return {}
-    names = (name for name in FLAG_VARIABLES if name != "CUDAFLAGS" or not spec.nvcc)
-    return {name: value for name in names if (value := toolchain.machine.getenv(name))}
-
-
 def environment_layers(scope: Scope, kind: Kind) -> list[Layer]:
-    names = variables_for(scope.toolchain)
-    if not names:
+    """Like CXX, the variables describe this machine's compilers, not a toolchain's own."""
+    spec = scope.toolchain.spec
+    apply = () if spec.c or spec.cxx else (name for name in FLAG_VARIABLES if name != "CUDAFLAGS" or not spec.nvcc)
+    if not (names := set(filter(scope.toolchain.machine.getenv, apply))):
         return []
     cpp, c, cxx, cuda, ld = (_read(scope, name) if name in names else [] for name in FLAG_VARIABLES)
     link = [*(option for option in (*c, *cxx) if _NEEDED_BY_THE_LINK.fullmatch(option.name)), *ld]

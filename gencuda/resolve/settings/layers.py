@@ -5,11 +5,11 @@ import re
 
 from gencuda.errors import ManifestError, Notice, Text, ToolError
 from gencuda.manifest import values
-from gencuda.manifest.blocks import CUDART_KINDS, VISIBILITIES, Block, PackageRequest, Texts
+from gencuda.manifest.blocks import ALL_LANGUAGES, CUDART_KINDS, VISIBILITIES, Block, PackageRequest, Texts
 from gencuda.packages import cuda
 from gencuda.packages.libraries import Library, is_shared, library_file
-from gencuda.packages.provider import Missing, Package
-from gencuda.resolve.evaluate.conditions import Active, active_blocks
+from gencuda.packages.provider import Missing
+from gencuda.resolve.evaluate.conditions import active_blocks
 from gencuda.resolve.evaluate.packages import find_requested
 from gencuda.resolve.evaluate.scope import Scope
 from gencuda.resolve.settings.merge import Layer
@@ -19,24 +19,23 @@ _MACRO = re.compile(r"([^\W\d]\w*)(?:\([\w\s,.]*\))?(?:=|$)")
 
 
 def layers_of(scope: Scope, block: Block) -> list[Layer]:
-    return [layer for active in active_blocks(scope, block) for layer in evaluate(scope, active)]
+    return [layer for active in active_blocks(scope, block) for layer in evaluate(scope, *active)]
 
 
-def evaluate(scope: Scope, active: Active) -> list[Layer]:
+def evaluate(scope: Scope, block: Block, languages: frozenset[str] = ALL_LANGUAGES) -> list[Layer]:
     """The layers of a block's packages, then its own."""
-    block = active.block
     libs: list[Library | Text] = []
     library_roots: list[Text] = []
     names = scope.texts(block.libs)
     for name in names:
         if name.value.startswith("cuda::"):
-            package = _cuda_library(scope, Text(name.value.removeprefix("cuda::"), name.position))
+            package = cuda.require(scope.toolchain, Text(name.value.removeprefix("cuda::"), name.position))
             libs += package.libraries
             library_roots += (Text(root, name.position) for root in package.include_roots)
         else:
             libs.append(_user_library(scope, name))
     own = Layer(
-        languages=active.languages,
+        languages=languages,
         include_roots=_include_roots(scope, block.include_roots),
         system_include_roots=(*_include_roots(scope, block.system_include_roots), *library_roots),
         defines=defines_by_name(scope.texts(block.defines)),
@@ -102,13 +101,9 @@ def warn_of_bypassed_keys(scope: Scope, flags: Texts) -> None:
 
 
 def _include_roots(scope: Scope, written: Texts) -> Texts:
-    globs = scope.globs
     roots: list[Text] = []
     for entry in scope.texts(written):
-        if globs.is_pattern(scope.folder, entry.value):
-            folders = globs.folders(scope.folder, entry.value)
-        else:
-            folders = [globs.path(scope.folder, entry.value)]
+        folders = scope.globs.folders(scope.folder, entry.value)
         if not folders or not os.path.isdir(folders[0]):
             scope.warn(f"include root '{entry.value}' does not exist", entry.position)
         roots += (Text(folder, entry.position) for folder in folders)
@@ -135,21 +130,13 @@ def _user_library(scope: Scope, name: Text) -> Library | Text:
     return library_file(scope.toolchain.machine.watcher, path)
 
 
-def _cuda_library(scope: Scope, name: Text) -> Package:
-    # Without a toolkit this is an error later, unless the target is built from stubs.
-    return cuda.require(scope.toolchain, name) if scope.toolchain.toolkit else Package()
-
-
 def _package_layers(scope: Scope, request: PackageRequest) -> list[Layer]:
     name, package = scope.text(request.name), find_requested(scope, request)
     if isinstance(package, Missing):
         problem = f"package '{name.value}' {package.problem}"
         if not scope.boolean(request.optional):
-            raise ToolError(
-                problem,
-                name.position,
-                package.hint + ("" if package.hint.endswith("?") else "; or make it optional: true"),
-            )
+            hint = package.hint + ("" if package.hint.endswith("?") else "; or make it optional: true")
+            raise ToolError(problem, name.position, hint)
         scope.report(Notice("note", f"optional {problem}", hint="" if package.is_absent else package.hint))
         return []
 

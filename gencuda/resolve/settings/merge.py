@@ -57,11 +57,8 @@ class Layer(NamedTuple):
 
 def last(items: Iterable[T | None]) -> T | None:
     """Returns the last value that is not None, which is the most specific one given."""
-    found = None
-    for item in items:
-        if item is not None:
-            found = item
-    return found
+    given = [item for item in items if item is not None]
+    return given[-1] if given else None
 
 
 def unique(items: Iterable[T]) -> list[T]:

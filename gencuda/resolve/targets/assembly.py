@@ -172,9 +172,3 @@ def _check_headers_only(outline: Outline) -> None:
             if group.language_of(path):
                 message = f"a target of type headers does not compile {os.path.basename(path)}"
                 raise ManifestError(message, entry.position, "make it a static_library")
-    if not outline.declaration.block.find({"subprojects"}):
-        for block in outline.blocks:
-            for key in ("include_roots", "system_include_roots", "defines", "flags", "libs", "packages"):
-                if key in block.keys:
-                    message = f"'{key}' has no effect here: a target of type headers compiles nothing"
-                    outline.scope.warn(message, block.keys[key], "move it under `public`")

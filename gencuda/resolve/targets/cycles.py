@@ -22,17 +22,17 @@ def dependencies_first(starts: Iterable[Node], follow: Callable[[Node], Iterable
     return order
 
 
-def strongly_connected(starts: Iterable[str], follow: Callable[[str], list[str]]) -> Iterator[list[str]]:
+def strongly_connected(starts: Iterable[Node], follow: Callable[[Node], list[Node]]) -> Iterator[list[Node]]:
     """The sets of nodes that all reach each other, each after those that it reaches. `follow` is asked once a node.
 
     This is the path-based algorithm, without recursion, since a chain of dependencies may be thousands long.
     """
-    finished: set[str] = set()
-    unfinished: list[str] = []
-    place: dict[str, int] = {}
+    finished: set[Node] = set()
+    unfinished: list[Node] = []
+    place: dict[Node, int] = {}
     boundaries: list[int] = []
     """Where in `unfinished` each set starts, as far as is known."""
-    path: list[tuple[str | None, Iterator[str]]] = [(None, iter(starts))]
+    path: list[tuple[Node | None, Iterator[Node]]] = [(None, iter(starts))]
     while path:
         current, following = path[-1]
         node = next(following, None)

@@ -17,6 +17,9 @@ from gencuda.resolve.targets.artifacts import output_name
 from gencuda.resolve.targets.outlines import Outline
 from gencuda.toolchain.interface import DeviceLink, GpuCompiler
 
+_HOW_OPTIX_LINKS = "OptiX links modules itself; use a matrix for one file each"
+_HOW_PTX_LINKS = "PTX cannot be linked ahead of time; use a matrix for one file each, or type: cubin"
+
 
 def link_flags(
     compiler: GpuCompiler,
@@ -61,20 +64,15 @@ class DeviceFiles:
         # Only on the target's own word: an inherited rdc would make a file that cannot be loaded.
         stays_relocatable = bool(last(layer.rdc for layer in self._target.own_layers))
         code = first.settings.code if alone else outline.arches.select(outline.scope).code
-        if kind.makes is Makes.OPTIX_IR:
+        if kind.makes in (Makes.OPTIX_IR, Makes.VIRTUAL_CODE):
+            is_optix = kind.makes is Makes.OPTIX_IR
             if not alone or first.path.endswith(".ptx"):
-                hint = "OptiX links modules itself; use a matrix for one file each"
-                raise ManifestError(f"an {kind.name} target takes one CUDA source", sources[-1].position, hint)
+                message = f"{'an' if is_optix else 'a'} {kind.name} target takes one CUDA source"
+                raise ManifestError(message, sources[-1].position, _HOW_OPTIX_LINKS if is_optix else _HOW_PTX_LINKS)
             # OptiX compiles it for the GPU at hand, so the oldest arch serves them all.
-            (name,) = names = self._named([kind.file_name])
-            self._compile(first, kind.name, DeviceCode((), code.arches[:1]), name, first.settings.rdc)
-            return names
-        if kind.makes is Makes.VIRTUAL_CODE:
-            if not alone or first.path.endswith(".ptx"):
-                hint = "PTX cannot be linked ahead of time; use a matrix for one file each, or type: cubin"
-                raise ManifestError(f"a {kind.name} target takes one CUDA source", sources[-1].position, hint)
-            names = self._named(list(map(kind.file_name.format, code.arches)))
-            for arch, name in zip(code.arches, names, strict=True):
+            arches = code.arches[:1] if is_optix else code.arches
+            names = self._named(list(map(kind.file_name.format, arches)))
+            for arch, name in zip(arches, names, strict=True):
                 self._compile(first, kind.name, DeviceCode((), (arch,)), name, first.settings.rdc)
             return names
         if kind.makes is Makes.FATBIN and alone:

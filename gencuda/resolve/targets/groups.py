@@ -1,7 +1,7 @@
 """Finds a target's files, in groups that share their settings."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from gencuda.errors import ManifestError, Position, Text
@@ -10,6 +10,7 @@ from gencuda.manifest.blocks import LANGUAGES, Block, Texts
 from gencuda.manifest.languages import LANGUAGE_BY_EXTENSION, is_header
 from gencuda.resolve.evaluate.arches import ArchRequest
 from gencuda.resolve.evaluate.conditions import active_blocks, variants
+from gencuda.resolve.evaluate.exclusions import Exclusions
 from gencuda.resolve.evaluate.scope import Scope
 from gencuda.resolve.settings.layers import evaluate
 from gencuda.resolve.settings.merge import Layer, last
@@ -45,12 +46,6 @@ class Group(NamedTuple):
         return self.language or LANGUAGE_BY_EXTENSION.get(extension.lower())
 
 
-class _LeftOut(NamedTuple):
-    is_excluded: Callable[[str], bool]
-    stubs: Collection[str]
-    """A glob that also matches these does not bring them into a real build."""
-
-
 def check_source_count(count: int, position: Position | None) -> None:
     if count > MAX_SOURCES:
         raise ManifestError("this makes more than a million sources", position)
@@ -64,14 +59,14 @@ def find_groups(scope: Scope, blocks: Sequence[Block], arches: ArchRequest, stub
     for block in blocks:
         patterns = scope.texts(block.exclude)
         exclusions = scope.globs.exclusions(scope.folder, [text.value for text in patterns])
-        left_out = _LeftOut(exclusions.matches, stubs) if patterns or stubs else None
+        excluded = exclusions if patterns else None
         for entry in block.sources:
             if isinstance(entry, Block):
-                groups += (added := list(_groups(scope, entry, arches, left_out)))
+                groups += (added := list(_groups(scope, entry, arches, excluded, stubs)))
                 count += sum(len(group.files) for group in added)
                 check_source_count(count, entry.position)
         entries = tuple(entry for entry in block.sources if isinstance(entry, Text))
-        for path, entry in find_files(scope, entries, left_out):
+        for path, entry in find_files(scope, entries, excluded, stubs):
             plain.setdefault(path, entry)
         # One with a variable may be meant for another configuration.
         used, written = exclusions.used(), set(block.exclude)
@@ -123,13 +118,15 @@ def _misspelled(path: str, sources: Sequence[str]) -> str | None:
     return f"{folder}/{close[0]}" if close else None
 
 
-def find_files(scope: Scope, entries: Texts, left_out: _LeftOut | None = None) -> Iterator[tuple[str, Text]]:
+def find_files(
+    scope: Scope, entries: Texts, excluded: Exclusions | None = None, stubs: Collection[str] = ()
+) -> Iterator[tuple[str, Text]]:
+    """A glob that also matches the `stubs` does not bring them into a real build."""
     count = 0
     for entry in scope.texts(entries):
         paths = scope.globs.files(scope.folder, entry, "source")
-        if left_out:
-            unwanted = left_out.stubs if left_out.stubs and scope.globs.is_pattern(scope.folder, entry.value) else ()
-            paths = [path for path in paths if path not in unwanted and not left_out.is_excluded(path)]
+        unwanted = stubs if stubs and scope.globs.is_pattern(scope.folder, entry.value) else ()
+        paths = [path for path in paths if path not in unwanted and not (excluded and excluded.matches(path))]
         count += len(paths)
         # Judged on a matrix's first combination, rather than after making them all.
         check_source_count(count * scope.copies, entry.position)
@@ -137,16 +134,19 @@ def find_files(scope: Scope, entries: Texts, left_out: _LeftOut | None = None) -
             yield path, entry
 
 
-def _groups(outer: Scope, block: Block, arches: ArchRequest, left_out: _LeftOut | None) -> Iterator[Group]:
+def _groups(
+    outer: Scope, block: Block, arches: ArchRequest, excluded: Exclusions | None, stubs: Collection[str]
+) -> Iterator[Group]:
     if not block.find({"files"}):
         raise ManifestError("a source group needs 'files'", block.position)
     for scope in variants(outer, block):
         requested = arches.narrowed(scope, block)
-        own_arches = requested.limited(scope, block, _shown(block))
+        shown = f"the group of {block.files[0].value}" if block.files else "this group"
+        own_arches = requested.limited(scope, block, shown)
         scope = (own_arches or requested).applied_to(scope)
         active = active_blocks(scope, block)
         language = last(part.block.language for part in active)
-        files = dict(find_files(scope, tuple(entry for part in active for entry in part.block.files), left_out))
+        files = dict(find_files(scope, tuple(entry for part in active for entry in part.block.files), excluded, stubs))
         if not own_arches:  # Its files still leave the target's plain sources.
             yield Group(scope, files, requested, is_left_out=True)
             continue
@@ -154,16 +154,12 @@ def _groups(outer: Scope, block: Block, arches: ArchRequest, left_out: _LeftOut 
             scope,
             files,
             own_arches,
-            [layer for part in active for layer in evaluate(scope, part)],
+            [layer for part in active for layer in evaluate(scope, *part)],
             values.choice(scope.text(language), LANGUAGES, "language") if language else None,
             "".join(
                 f"{key}={value.replace('/', '%')}/" for key, value in scope.matrix.items() if key not in outer.matrix
             ),
         )
-
-
-def _shown(group: Block) -> str:
-    return f"the group of {group.files[0].value}" if group.files else "this group"
 
 
 def first_cuda_source(groups: Sequence[Group]) -> Text | None:

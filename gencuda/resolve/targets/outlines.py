@@ -1,7 +1,6 @@
 """What must be known of a target before its dependencies are resolved: its type, and what it depends on."""
 
 import os
-from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -56,11 +55,11 @@ class Outline(NamedTuple):
         own, public = [], []
         for active in self.active:
             if active.block.public:
-                layers = evaluate(self.scope, Active(active.block.public, active.languages))
+                layers = evaluate(self.scope, active.block.public, active.languages)
                 shared = [layer._replace(std=None, least_std=layer.std or layer.least_std) for layer in layers]
                 public += shared
                 own += shared
-            own += evaluate(self.scope, active)
+            own += evaluate(self.scope, *active)
         return own, public
 
 
@@ -154,9 +153,7 @@ def _check_cycle(members: list[Outline]) -> None:
 
 def _way_back(first: Need, start: str, members: dict[str, Outline]) -> list[Need]:
     reached_by = {first.declaration.label: [first]}
-    pending = deque(reached_by)
-    while start not in reached_by:
-        label = pending.popleft()
+    for label in (pending := list(reached_by)):  # It grows meanwhile.
         for need in members[label].needs:
             if need.declaration.label in members and need.declaration.label not in reached_by:
                 reached_by[need.declaration.label] = [*reached_by[label], need]

@@ -31,6 +31,7 @@ def printed(project, code):
     return said
 
 
+@pytest.mark.thorough
 def test_an_edit_gives_the_new_code_in_the_same_process(project):
     project.write({"a.c": extension("edited", "VALUE + extra()", '#include "value.h"\nint extra(void);')})
 

@@ -50,6 +50,7 @@ def kernel(project, monkeypatch, tmp_path):
     )
 
 
+@pytest.mark.thorough
 def test_compile_bytes_from_many_threads_leaves_nothing_behind(project, kernel):
     with ThreadPoolExecutor(4) as pool:
         blobs = list(pool.map(kernel, range(4)))
@@ -62,6 +63,7 @@ def test_compile_bytes_from_many_threads_leaves_nothing_behind(project, kernel):
     assert sorted(os.listdir()) == ["inc", "k.cu"]
 
 
+@pytest.mark.thorough
 def test_a_build_folder_is_shared_between_processes_and_never_stale(project, kernel):
     call = (
         "gencuda.compile_bytes('k.cu', type='ptx', arches=80, include_roots='inc', defines={'TILE': 5}, build_dir='c')"

@@ -27,6 +27,7 @@ def sdist_names(project, **options):
         return {name.partition("/")[2] for name in archive.getnames()} - {"PKG-INFO"}
 
 
+@pytest.mark.thorough
 def test_an_sdist_holds_what_is_tracked_or_read_and_gives_the_whole_wheel(project, tmp_path):
     Repository(project.root).commit(TRACKED)
     needed = {"new.c": '#include "new.h"', "new.h": "#include <made.h>", "include/made.h": "", "my_op/new.py": ""}

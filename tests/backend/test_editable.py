@@ -2,11 +2,14 @@ import os
 import shutil
 import subprocess
 
+import pytest
+
 from tests.backend.environments import PYPROJECT, Environment, built, extension
 
 VALUE = "import my_op; print(my_op.value())"
 
 
+@pytest.mark.thorough
 def test_an_import_rebuilds_in_an_environment_without_gencuda(project, tmp_path):
     project.write(
         {

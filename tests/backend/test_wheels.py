@@ -20,6 +20,7 @@ SMALL = {
 }
 
 
+@pytest.mark.thorough
 def test_a_wheel_holds_everything_and_works_once_the_checkout_is_gone(project, tmp_path):
     project.write(
         {
@@ -65,6 +66,7 @@ def test_a_wheel_holds_everything_and_works_once_the_checkout_is_gone(project, t
     assert tools.output(environment.folder / "bin/greet") == "hello\n"
 
 
+@pytest.mark.thorough
 def test_an_sdist_gives_the_same_wheel_as_its_checkout(project, tmp_path):
     manifest = SMALL["gencuda.yaml"].replace("1.2", "$(git.describe)")
     checkout = Repository(project.root)
@@ -80,6 +82,7 @@ def test_an_sdist_gives_the_same_wheel_as_its_checkout(project, tmp_path):
     assert built(Workspace(tmp_path / "my_op-3.1"), env={"GENCUDA_CACHE": "off"}).read_bytes() == first
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("frontend", ["build", "uv"])
 def test_frontends_pass_settings_and_the_bytes_are_the_same(project, tmp_path, frontend):
     direct = built(project.write(SMALL), settings={"D": "n=5"})

@@ -13,6 +13,7 @@ targets:
 """
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "path", ["gen/tables/notes.txt", "bin/app/results.csv", "bin/app", "bin/table.txt", "obj", "obj/app/main.c.o"]
 )

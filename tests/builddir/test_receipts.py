@@ -117,6 +117,7 @@ def test_a_header_of_the_user_s_in_the_build_folder(project):
     older(project, "build/deps/n.h", "#define N 2").gencuda("run", status=2)
 
 
+@pytest.mark.thorough
 def test_a_precompiled_header_beside_the_real_one(project):
     project.write({"gencuda.yaml": "sources: a.c\ninclude_roots: .", "a.c": RETURNS_N, "n.h": "#define N 1"}).build()
     for number in (2, 3):
@@ -180,6 +181,7 @@ def test_compile_bytes_notices_an_older_header_and_a_hiding_one(project, monkeyp
     assert b"six\0" in built()
 
 
+@pytest.mark.thorough
 def test_ccache_behind_a_compiler_s_name_is_not_stale(project, monkeypatch, tmp_path):
     (tmp_path / "links").mkdir()
     (tmp_path / "links/nvcc").symlink_to(tools.need("ccache"))
@@ -194,6 +196,7 @@ def test_ccache_behind_a_compiler_s_name_is_not_stale(project, monkeypatch, tmp_
         project.run("build/bin/demo", status=status)
 
 
+@pytest.mark.thorough
 def test_nothing_that_an_earlier_build_left_gets_in_the_way(project):
     project.write({"x/a.c": "int main(void) {}", "x/plugin/data.txt": ""})
     for manifest in (

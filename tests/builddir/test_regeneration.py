@@ -34,6 +34,7 @@ def test_an_older_manifest_moved_into_place(built):
     built.run("build/bin/demo", status=3)
 
 
+@pytest.mark.thorough
 def test_files_and_folders_come_and_go_under_a_glob(built):
     # The folder has the name of the target, which Ninja must not confuse with it.
     assert built.write({"demo/deep/new.c": "int fresh;"}).make() == {"new.c.o", "demo"}
@@ -43,6 +44,7 @@ def test_files_and_folders_come_and_go_under_a_glob(built):
     assert "fresh" not in tools.output("nm", built / "build/bin/demo")
 
 
+@pytest.mark.thorough
 def test_a_removed_source_leaves_the_archive_and_a_removed_target_the_build(project):
     project.manifest("type: static_library\nsources: ['*.c']", "a.c", "b.c").build()
     (project / "b.c").unlink()
@@ -52,6 +54,7 @@ def test_a_removed_source_leaves_the_archive_and_a_removed_target_the_build(proj
     assert os.listdir(project / "build/lib") == ["libother.a"]
 
 
+@pytest.mark.thorough
 def test_nothing_is_rewritten_or_rebuilt_without_a_change(built):
     files = [built / "build.ninja", built / "compile_commands.json"]
     before = [(file.stat().st_ino, file.stat().st_mtime_ns) for file in files]
@@ -61,6 +64,7 @@ def test_nothing_is_rewritten_or_rebuilt_without_a_change(built):
     assert [(file.stat().st_ino, file.stat().st_mtime_ns) for file in files] == before
 
 
+@pytest.mark.thorough
 def test_a_broken_manifest_shows_its_place_and_mending_it_is_enough(built):
     assert "gencuda.yaml:1:1: error: unknown key 'sorces'" in built.manifest("sorces: main.c").ninja(status=1).err
     built.manifest("sources: main.c\ndefines: N=4").make()
@@ -89,6 +93,7 @@ def test_a_manifest_from_the_future_neither_loops_nor_hides_an_edit(built):
         assert "no work to do" in built.ninja().out
 
 
+@pytest.mark.thorough
 def test_a_separate_build_folder_leaves_the_sources_alone(project):
     project.write({"gencuda.yaml": "sources: src/*.c", "src/main.c": MAIN})
     assert "ninja -C ../out" in project.configure("-B", "../out").out

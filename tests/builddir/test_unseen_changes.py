@@ -27,6 +27,7 @@ def test_a_compiler_replaced_in_place_by_an_older_file(project, each_ninja):
     project.run("build/bin/demo", status=2)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("how", ["libs: v\nlib_dirs: vendor", "libs: v", "packages: v"])
 def test_a_prebuilt_library_replaced_by_an_older_one(project, each_ninja, monkeypatch, how):
     """LIBRARY_PATH makes `vendor` one of the linker's default folders."""
@@ -47,6 +48,7 @@ def test_a_prebuilt_library_replaced_by_an_older_one(project, each_ninja, monkey
     project.run("build/bin/demo", status=2)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("pipeline", ["nvcc", "staged"])
 def test_variables_that_compilers_read_count_only_as_recorded(project, pipeline):
     source = "#if __has_include(<n.h>)\n#error CPATH got through\n#endif\n#ifndef N\n#define N 1\n#endif\n" + RETURNS_N
@@ -58,6 +60,7 @@ def test_variables_that_compilers_read_count_only_as_recorded(project, pipeline)
     project.gencuda("run", env={"NVCC_APPEND_FLAGS": "-DN=4"}, status=4)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("pipeline", ["nvcc", "staged"])
 def test_a_new_header_that_hides_another_even_the_system_s(project, each_ninja, pipeline):
     manifest = f"sources: src/a.cu\narches: [80, 86]\ninclude_roots: [one, two]\npipeline: {pipeline}"
@@ -100,6 +103,7 @@ def test_a_project_folder_moved(project, each_ninja):
     assert project.database()[0]["directory"] == str(project.root)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "refused"), [("it's $HOME, #1 & co", ""), ("a`touch owned`", "`"), ("a$(touch owned)", "$(")]
 )
@@ -147,6 +151,7 @@ def test_older_files_moved_over_a_generator_s_input_and_over_data(project, each_
     assert (project / "build/bin/.config").read_text() == "two"
 
 
+@pytest.mark.thorough
 def test_a_backup_restored_over_a_header_that_was_since_touched(project, each_ninja):
     """The stages that found nothing to do kept their outputs' times, which are older than the backup's."""
     manifest = "sources: a.cu\narches: [80, 86]\npipeline: staged"
@@ -157,6 +162,7 @@ def test_a_backup_restored_over_a_header_that_was_since_touched(project, each_ni
     project.run("build/bin/demo", status=2)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("source", ["a.c", "a.cu"])
 def test_a_new_answer_to_has_include(project, source):
     probe = "#if __has_include(<deep/extra.h>)\n#define N 2\n#else\n#define N 1\n#endif"
@@ -223,6 +229,7 @@ def test_a_header_hidden_while_the_stages_had_no_outputs(project):
     project.run("build/bin/demo", status=2)
 
 
+@pytest.mark.thorough
 def test_a_failed_first_build_mended_by_hiding_a_header(project):
     project.write(HIDEABLE | {"gencuda.yaml": STAGED + "arches: [80, 86]", "two/d/n.h": ""}).configure()
     project.ninja(status=1)

@@ -53,6 +53,7 @@ def test_another_checkout_starts_no_compiler_and_still_follows_its_own_files(pro
     assert outcomes(other) == {"a.cu": "cached"}
 
 
+@pytest.mark.thorough
 def test_an_object_from_the_cache_follows_headers_that_only_a_device_pass_reads(project, each_ninja):
     header = '#ifdef __CUDA_ARCH__\n#include "device.h"\n#else\n#define DEVICE 0\n#endif\n#define VALUE 2'
     project.write(CUDA_PROJECT | {"second/value.h": header, "second/device.h": "#define DEVICE 71"}).build()
@@ -84,6 +85,7 @@ def test_going_back_to_an_earlier_configuration_gives_its_object(project, detour
     assert result(project) == 5
 
 
+@pytest.mark.thorough
 def test_a_comment_runs_only_the_preprocessor_unless_a_warning_must_move(project):
     project.write(CUDA_PROJECT).build()
     assert "app" not in project.write({"a.cu": "// Why.\n\n" + CUDA_PROJECT["a.cu"]}).make()
@@ -106,6 +108,7 @@ def test_c_and_cxx_come_from_the_cache_with_their_warnings(project):
     assert stats(project)["compiles"] == {"hits": 2, "server_hits": 0, "misses": 2}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("source", "change"),
     [
@@ -191,6 +194,7 @@ def test_a_compiler_counts_by_its_bytes_and_not_its_time(project):
         assert (result(project), outcomes(project)["value.cpp"]) == (value, outcome)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("files", [C_PROJECT, CUDA_PROJECT])
 def test_debug_information_names_each_checkout_s_own_folder(project, files):
     build_afresh(project.write(files), "--profile", "profile")
@@ -200,6 +204,7 @@ def test_debug_information_names_each_checkout_s_own_folder(project, files):
     assert set(outcomes(other).values()) == {"cached"}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("files", [C_PROJECT, CUDA_PROJECT])
 def test_text_that_asks_for_the_time_is_compiled_every_time(project, files):
     project.write(files | {"second/value.h": "#define VALUE __DATE__[0]\n#define DEVICE 1"})
@@ -218,6 +223,7 @@ def test_a_compile_that_writes_other_files_is_not_cached(project):
         assert len(list((project / "build").rglob("*.su"))) == 2
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:-9], lambda data: b"", lambda data: data.replace(b" 2 ", b" 1 ")]
 )
@@ -245,6 +251,7 @@ def test_a_full_disk_under_the_cache_costs_one_note(project):
     assert (done.out.count("note: "), done.out.count("No space left on device"), result(project)) == (1, 1, 1)
 
 
+@pytest.mark.thorough
 def test_builds_side_by_side_are_right_while_entries_are_evicted(project):
     names = [f"part{number}" for number in range(12)]
     files = {f"{name}.c": f"int {name}(void) {{ return {number}; }}" for number, name in enumerate(names)}

@@ -100,6 +100,6 @@ def test_colours_on_a_terminal(project, no_colour):
     os.close(ours)
     os.close(theirs)
     # gencuda's own colour, the compiler's, and Ninja's redrawn progress line.
-    signs = (b"\x1b[1;31merror", b"\x1b[01;31m", b"\r[1/2]")
+    signs = (b"\x1b[1;31merror", b"\x1b[01;31m", b"\x1b[K")
     assert [sign in screen for sign in signs] == [not no_colour] * 3
     assert "\x1b" not in "".join(project.gencuda("build", status=1)[1:])

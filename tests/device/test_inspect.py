@@ -26,6 +26,7 @@ def summary(project, path):
     return report["kind"], report["cudart"], " ".join(gpu["runs"] for gpu in report["gpus"])
 
 
+@pytest.mark.thorough
 def test_verdicts_for_t4_to_rtx_50(built):
     expected = {
         "obj/mixed/a.cu.o": ("object", None, "no native native native jit native native jit"),

@@ -18,6 +18,7 @@ def described(path):
     return [image.name for image in unit.images], unit.state
 
 
+@pytest.mark.thorough
 def test_each_type_names_its_files_and_follows_headers(project):
     manifest = "name: k_$(t)\nmatrix: {t: [ptx, cubin, fatbin]}\ntype: $(t)\nsources: k.cu\narches: [80, 90a]"
     project.write({"gencuda.yaml": manifest, "k.cu": '#include "k.h"', "k.h": KERNEL}).build()
@@ -32,6 +33,7 @@ def test_each_type_names_its_files_and_follows_headers(project):
     assert project.write({"k.h": KERNEL + "// edited"}).make() == set(found)
 
 
+@pytest.mark.thorough
 def test_cuda_ptx_and_cubin_link_ahead_of_time(project):
     project.write(PARTS).manifest(
         """

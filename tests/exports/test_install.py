@@ -38,6 +38,7 @@ def prefix(request, project, tmp_path):
     return (tmp_path / "stage/opt/numbers").rename(tmp_path / "prefix")
 
 
+@pytest.mark.thorough
 def test_cmake_and_pkg_config_link_the_installed_library(project, prefix):
     assert sorted(path.name for path in (prefix / "include").rglob("*.*")) == ["base.h", "maths.h"]
     assert os.readlink(prefix / "lib/libhelper.so") == "libhelper.so.3"

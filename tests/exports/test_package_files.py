@@ -61,6 +61,7 @@ def write_library(project, more=""):
     return project.write(HEADERS | {"gencuda.yaml": manifest, "pulled.c": "int pulled;"})
 
 
+@pytest.mark.thorough
 def test_flags_prebuilt_libraries_and_packages_survive(project, tmp_path):
     package = Workspace(tmp_path / "ext").write(
         {
@@ -144,6 +145,7 @@ def own_toolkit(tmp_path):
     return tmp_path / "toolkit"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("kind", "cudart"),
     [

@@ -74,6 +74,7 @@ def patch(old, new):
     return f"--- a/include/dep.h\n+++ b/include/dep.h\n@@ -1 +1 @@\n-#define VALUE {old}\n+#define VALUE {new}\n"
 
 
+@pytest.mark.thorough
 def test_patches_apply_in_order_to_a_copy_and_an_edit_to_one_rebuilds(project, dep):
     Repository(Path(os.environ["XDG_CACHE_HOME"]))  # Some people keep their whole home in git.
     dep.commit(header(1))
@@ -87,6 +88,7 @@ def test_patches_apply_in_order_to_a_copy_and_an_edit_to_one_rebuilds(project, d
     assert files(project.manifest(HEADER_USER)) == header(1)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["dep.h", "stdio.h"], ids=["changed", "added"])
 def test_an_edit_in_the_store_reaches_no_build_and_is_not_lost(project, dep, name):
     dep.commit(header(1))

@@ -27,6 +27,7 @@ def stored():
     return sorted(path.name for path in store.rglob("*") if path.is_file() and path.suffix not in (".lock", ".seal"))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "data"),
     [

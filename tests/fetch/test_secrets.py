@@ -36,6 +36,7 @@ def serve_repository(server, repository, path):
             server.files[f"{path}/{file.relative_to(repository / '.git')}"] = file.read_bytes()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("url", "options", "flag", "variable"),
     [

@@ -9,6 +9,7 @@ from tests import tools
 from tests.workspace import KERNEL, MAIN
 
 
+@pytest.mark.thorough
 def test_clashing_names_all_build(project):
     def source(name):
         return f'extern "C" int {name}() {{ return N; }}\n'
@@ -33,6 +34,7 @@ def test_clashing_names_all_build(project):
     project.run("build/bin/two", status=24)
 
 
+@pytest.mark.thorough
 def test_a_header_that_one_arch_includes_rebuilds_only_its_users(project, each_ninja):
     project.write(
         {
@@ -45,6 +47,7 @@ def test_a_header_that_one_arch_includes_rebuilds_only_its_users(project, each_n
     assert project.write({"sys/ampere.cuh": "// edited"}).make() == {"a.cu.o", "demo"}
 
 
+@pytest.mark.thorough
 def test_objects_are_reproducible_and_the_database_makes_the_same(project):
     project.write(
         {

@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests import tools
 
 THRUST = """
@@ -31,6 +33,7 @@ def errors(project, name):
     return re.findall(r"^E\[[^]]*\] \[\w+\] (.*)$", log, re.MULTILINE)
 
 
+@pytest.mark.thorough
 def test_clangd_shows_no_false_error_and_every_real_one(project):
     manifest = """
         sources: [src/*.cu, include/sum.cpp]

@@ -37,6 +37,7 @@ def imported(project, *arguments, status=0):
     return done.out, text
 
 
+@pytest.mark.thorough
 def test_cuda_libraries_with_public_settings_rdc_and_device_files(project):
     lists = """
         set(CMAKE_CUDA_ARCHITECTURES 80-real 90)

@@ -119,6 +119,7 @@ def test_what_cmake_names_outside_the_copy_is_added(project, imported, monkeypat
     assert all(word in text for word in ("INCLUDED", "LARGE", "OLD", "CACHED", "../common/x.cpp", "ROOT=$(dir)"))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("folder", ["repo/p", "worktree/p", "super/sub/p"])
 def test_git_gives_the_same_answers_and_changes_nothing(project, imported, folder):
     script = (

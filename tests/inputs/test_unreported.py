@@ -46,6 +46,7 @@ def test_a_new_root_manifest_outside_any_checkout(project):
     returns(project, 2, "build/demo/bin/demo")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("question", "arrival"),
     [
@@ -135,6 +136,7 @@ def test_a_check_whose_compiler_is_killed_has_no_answer(project, monkeypatch):
     start(project, "#define N HAS", manifest)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("question", [ASKING % '"new.h"', '#define NAME "new.h"\n' + ASKING % "NAME"])
 @pytest.mark.parametrize("how", ["launcher", "link", "script"])
 def test_has_include_under_ccache_in_a_new_build_folder(project, monkeypatch, tmp_path, question, how):

@@ -79,6 +79,7 @@ def test_object_and_depfile_are_those_of_nvcc_from_every_route(project, launcher
     assert stats(project)["passed_on"] == {}
 
 
+@pytest.mark.thorough
 def test_a_depfile_without_system_headers_and_a_header_that_comes_to_hide_another(project, launcher, nvcc):
     project.write({"src/k.cpp": SOURCE, **HEADERS, "out/.keep": ""})
     command = [nvcc, *INCLUDES, "-MMD", "-MP", "-x", "cu", "-arch=sm_80", "-dc", "src/k.cpp", "--output-file=out/k.o"]
@@ -120,6 +121,7 @@ def test_another_program_sees_the_signals_that_it_was_given(project, launcher):
     assert "usage:" in project.run(launcher, status=2).err
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("flags", "tokens", "at_once"), [((), None, 1), (("-t", "2"), 0, 1), (("-t", "3"), 1, 2)])
 def test_arches_run_side_by_side_only_as_far_as_allowed(project, launcher, nvcc, flags, tokens, at_once):
     """The host compiler notes when it starts and ends."""
@@ -150,6 +152,7 @@ def test_an_interrupted_compile_leaves_nothing(project, launcher, nvcc):
     assert process.returncode == 143 and os.listdir(project.root) == ["k.cu"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("generator", ["Ninja", pytest.param("Unix Makefiles", marks=pytest.mark.gpu)])
 def test_under_cmake(project, launcher, nvcc, generator):
     lists = """
@@ -179,6 +182,7 @@ def test_under_cmake(project, launcher, nvcc, generator):
         project.run("build/demo")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("body", "hits"), [("*p = 1;", 1), ("*p = sizeof __FILE__;", 0), ("*p = __builtin_FILE()[*p];", 0)]
 )

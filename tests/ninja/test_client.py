@@ -26,6 +26,7 @@ def other_install(tmp_path):
     return tmp_path / "other/gencuda"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("pipeline", ["nvcc", "staged"])
 def test_another_python_or_a_second_install_rebuilds_nothing(project, other_install, pipeline):
     project.write(FILES).build("--pipeline", pipeline)

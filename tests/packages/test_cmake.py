@@ -43,6 +43,7 @@ def calls(project, monkeypatch):
     return count
 
 
+@pytest.mark.thorough
 def test_all_that_a_package_asks_for_arrives(project, calls):
     project.write(
         {
@@ -71,6 +72,7 @@ def test_all_that_a_package_asks_for_arrives(project, calls):
     assert calls() == 0
 
 
+@pytest.mark.thorough
 def test_the_answer_is_kept_until_the_packages_files_change(project, calls):
     project.write(
         {"a.c": "#ifndef SMALL\n#define SMALL 0\n#endif\nint main(void) { return SMALL; }", "prefix/lib/a": ""}
@@ -134,6 +136,7 @@ def test_components_old_style_variables_and_a_conda_prefix(project, monkeypatch)
     assert "-ldl" in edges["bin/demo"].libs
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("config", "entry", "said"),
     [

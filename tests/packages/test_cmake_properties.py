@@ -38,6 +38,7 @@ def test_every_property_that_cmake_lists_is_known_or_refused_by_name(project, pa
     assert all(f"{name} of P::deep" in said for name in settable)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("config", "said"),
     [
@@ -59,6 +60,7 @@ def test_what_cannot_be_carried_is_named(project, package, config, said):
     assert said in project.refusal("--cuda", "off")
 
 
+@pytest.mark.thorough
 def test_sources_objects_headers_and_link_scripts_arrive(project, package):
     package(
         """

@@ -58,6 +58,7 @@ def test_the_library_for_the_other_processor_is_chosen(project):
     project.run(tools.need("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu", "build/bin/demo")
 
 
+@pytest.mark.thorough
 def test_the_device_link_works_with_a_runtime_from_wheels(project, monkeypatch):
     for name in ("cudart_static", "cudadevrt"):
         archive(project, f"site/nvidia/cu{tools.toolkit().major}/lib/lib{name}.a", "aarch64-linux-gnu-")

@@ -40,6 +40,7 @@ def test_a_missing_package_is_an_error_unless_optional(project):
     assert "-DWITHOUT" in project.flags("a.c")
 
 
+@pytest.mark.thorough
 def test_openmp_threads_and_mpi_work_from_cuda(project):
     tools.need("mpicxx")
     source = """

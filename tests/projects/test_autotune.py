@@ -12,6 +12,7 @@ def tune(project, **env):
     )
 
 
+@pytest.mark.thorough
 def test_a_broken_variant_is_survived_and_the_winner_is_not_recompiled(project):
     report = tune(project, CUDA_ARCHS="80")
     assert "tile 128: does not compile" in report

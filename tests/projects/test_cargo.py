@@ -15,6 +15,7 @@ def cargo(project):
     )
 
 
+@pytest.mark.thorough
 def test_real_kernels_static_then_edited_then_shared(project, cargo):
     assert "modulus 2013265921, stubs false" in cargo().out
     assert "Compiling" not in cargo().err
@@ -32,6 +33,7 @@ def test_stubs(cargo):
     assert "unexpected `cfg`" not in done.err
 
 
+@pytest.mark.thorough
 def test_stdout_holds_only_directives_in_link_order(project):
     project.write({"inc/h.h": "", "src/a.cu": "#include <h.h>", "b.c": "", "unrelated.cu": "?"}).manifest(
         """

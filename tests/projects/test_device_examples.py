@@ -3,6 +3,7 @@ import pytest
 from tests import tools
 
 
+@pytest.mark.thorough
 def test_jit_builds_without_a_gpu(project):
     project.example("jit").build("--arches", "80,90")
     assert tools.images(project / "build/device/collatz.fatbin") == ({"80", "90"}, set())
@@ -10,6 +11,7 @@ def test_jit_builds_without_a_gpu(project):
     assert b".extern .func" in (project / "build/bin/linked_at_run_time").read_bytes()
 
 
+@pytest.mark.thorough
 def test_transport_exports_a_c_interface(project):
     project.example("transport").build("--arches", "80")
     assert " T transport_tree_upload\n" in tools.output("nm", "-D", project / "build/lib/libtransport.so")

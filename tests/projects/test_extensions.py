@@ -24,6 +24,7 @@ def run_its_tests(project, environment, tmp_path):
     return tools.output(environment.python, "-I", "-m", "pytest", "-p", "no:cacheprovider", tests, cwd=tmp_path)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("passed", [1, pytest.param(2, marks=pytest.mark.gpu)])
 def test_torch(project, tmp_path, passed):
     tools.python_package("torch")

@@ -7,6 +7,7 @@ from tests import tools
 LOAD = "import ctypes as c; k = c.CDLL('build/lib/libdemo.so'); "
 
 
+@pytest.mark.thorough
 def test_the_library_is_complete_stripped_and_loadable(project):
     project.example("kernels").build()
     library = project / "build/lib/libdemo.so"

@@ -16,6 +16,7 @@ SUBPROJECTS = {
 }
 
 
+@pytest.mark.thorough
 def test_it_builds_tests_and_installs_as_a_whole(project, tmp_path):
     project.example("monorepo").build("--arches", "80,90")
     assert tools.images(project / "build/libs/prover/lib/libprover.so") == ({"80", "90"}, {"90"})
@@ -32,6 +33,7 @@ def test_it_builds_tests_and_installs_as_a_whole(project, tmp_path):
     assert "modulo 2013265921" in project.run(tmp_path / "prefix/bin/prove", status=2).out
 
 
+@pytest.mark.thorough
 def test_an_option_reaches_the_generator_and_lto_links(project):
     project.example("monorepo").build("--arches", "80", "-D", "field=koalabear", "-D", "lto")
     assert "modulo 2130706433" in project.run("build/apps/prove/bin/prove", status=2).out
@@ -42,6 +44,7 @@ def test_an_option_reaches_the_generator_and_lto_links(project):
     assert "horner" not in symbols
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("folder", SUBPROJECTS)
 def test_it_builds_from_each_subproject(project, folder):
     project.example("monorepo").configure("--arches", "80", folder=folder)

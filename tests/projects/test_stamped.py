@@ -1,9 +1,12 @@
 import re
 
+import pytest
+
 from tests.fetch.sources import Repository
 from tests.workspace import Workspace
 
 
+@pytest.mark.thorough
 def test_it_builds_and_a_commit_rebuilds_only_the_stamp(project):
     checkout = Repository(project.root)
     Workspace(project / "projects/kernels").example("kernels")

@@ -53,6 +53,7 @@ def test_a_check_decides_conditions_and_values_below_its_manifest(project):
     assert "Checks   1 of 2 hold; `gencuda describe` says why not LACKS" in project.configure().out
 
 
+@pytest.mark.thorough
 def test_checks_are_cached_and_run_again_when_their_answer_could_change(project, monkeypatch):
     log = project / "calls"
     compiler = project.script("tools/g++", f'case "$*" in *check.cpp*) echo >> "{log}";; esac; exec g++ "$@"')

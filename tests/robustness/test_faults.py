@@ -66,6 +66,7 @@ def kill_at_random(project, kills, seed, **version):
         assert f"-DN={number}" in project.database()[0]["arguments"]
 
 
+@pytest.mark.thorough
 def test_some_kills(project):
     kill_at_random(project, 12, seed=1)
 
@@ -86,6 +87,7 @@ def test_a_half_written_output_is_not_trusted(project, each_ninja):
     assert project.write({"build/lib/liblib.a": "!<ar", "build/bin/app": "\x7fEL"}).make() == {"liblib.a", "app"}
 
 
+@pytest.mark.thorough
 def test_a_write_that_fails_half_way_leaves_the_previous_graph(project):
     """A limit on file size stands for a full disk where none can be mounted."""
     write_version(project, 1).build()

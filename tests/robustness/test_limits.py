@@ -15,6 +15,7 @@ def test_it_is_refused_with_a_position(project, name):
     assert re.match(rf"gencuda\.yaml:\d+:\d+: error: .*{words}", project.refusal())
 
 
+@pytest.mark.thorough
 def test_a_chain_2000_deep_links_in_order(project):
     project.manifest(chain(2000), "s0.c").configure()
     command = project.ninja("-t", "commands", "-s", "build/bin/app").out

@@ -71,7 +71,8 @@ def walk(project, seed, steps, extension, pipeline=None, clean_every=1, precompi
             assert database == clean_database, history
 
 
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.thorough)])
+@pytest.mark.thorough
+@pytest.mark.parametrize("seed", [0, 1])
 def test_a_short_walk_with_gcc(project, seed):
     walk(project, seed, 25, ".c", clean_every=5)
 

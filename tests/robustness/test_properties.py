@@ -59,6 +59,7 @@ def as_written(text):
     return text.replace("$(", "$$(")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("pipeline", ["nvcc", "staged"])
 @examples(3)
 @given(values=st.lists(AWKWARD, min_size=25, max_size=25))
@@ -93,6 +94,7 @@ def test_defines_and_flags_reach_the_host_compiler_unchanged(tmp_path, pipeline,
     assert not list(tmp_path.rglob("owned"))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("extension", "count"), [("c", 40), pytest.param("cu", 8, marks=pytest.mark.thorough)])
 def test_a_path_builds_or_is_refused_by_its_character(tmp_path, extension, count):
     harmless = st.text("ab ,:=#%()@[]{}~!-+\u00e9", min_size=1, max_size=6)

@@ -119,12 +119,14 @@ def test_arches_part_and_share_again_with_small_and_large_ptx(project, each_ninj
     assert_as_plain_nvcc(project)
 
 
+@pytest.mark.thorough
 def test_a_host_compiler_s_error_is_printed_once(project):
     project.write(manifest("80, 90") | {"a.cu": SOURCE, "shared.cuh": "#define VALUE 1"}).build()
     project.write({"a.cu": SOURCE.replace("return", 'asm("nonsense"); return')})
     assert project.ninja(status=1).out.count("no such instruction") == 1
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("arches", ["80", "80, 86"])
 def test_a_clean_runs_every_tool_again(spied, arches):
     first = spied.after(manifest(arches))
@@ -143,15 +145,18 @@ def test_code_that_asks_cicc_for_its_arch_is_not_shared(spied):
     assert spied.after({"shared.cuh": asks})["cicc"] == 2
 
 
+@pytest.mark.thorough
 def test_a_moved_line_counts_where_line_numbers_are_kept(spied):
     spied.after(manifest("80", "flags: {cuda: -lineinfo}"))
     assert spied.after({"a.cu": "// moved\n" + SOURCE})["ptxas"] == 1
 
 
+@pytest.mark.thorough
 def test_nothing_is_shared_under_debug(spied):
     assert spied.after(manifest("80, 86", "flags: {cuda: -G}"))["cicc"] == 2
 
 
+@pytest.mark.thorough
 def test_what_a_killed_compile_left_is_not_trusted(project):
     project.write(manifest("80, 86") | {"a.cu": SOURCE, "shared.cuh": "#define VALUE 1"}).configure()
     project.write({f"build/obj/demo/a.cu.o.stages/{name}": "half" for name in ("80.ptx", "80.stub.c")}).make()
@@ -159,6 +164,7 @@ def test_what_a_killed_compile_left_is_not_trusted(project):
     assert_as_plain_nvcc(project)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("line", "words"),
     [
@@ -180,6 +186,7 @@ def test_the_database_keeps_the_plain_command(project):
     assert project.database() == plain
 
 
+@pytest.mark.thorough
 def test_edges_that_another_configuration_lacked_are_not_trusted_on_return(project, each_ninja):
     """Ninja finds them up to date, though the other build has since overwritten what they made."""
     project.write({"a.cu": "__global__ void kernel(int* p) { *p = X; }\nint main() {}"})

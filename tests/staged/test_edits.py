@@ -87,6 +87,7 @@ MOVED = [
 ]
 
 
+@pytest.mark.thorough
 def test_a_few_edits(project, monkeypatch):
     steps = [{"header": HARMLESS["header"][1]}, *MOVED[:4]]
     steps += ({"likely": text} for text in TELLING["likely"][1:])

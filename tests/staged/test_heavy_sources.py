@@ -69,6 +69,7 @@ def cicc_runs(spied, files):
     return ran.get("optimiser", 0), ran.get("front", 0), ran.get("ptxas", 0)
 
 
+@pytest.mark.thorough
 def test_a_light_source_takes_no_fingerprint(project):
     spied = with_a_slow_optimiser(project, 1)
     project.manifest("pipeline: staged\nsources: a.cu\narches: 80").write({"a.cu": SOURCE}).configure(*spied.flags)
@@ -114,6 +115,7 @@ def test_a_skipped_optimiser_s_arch_can_later_give_the_stubs(project, monkeypatc
     assert (project / "build/bin/demo").read_bytes() == staged
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("scope", "outcome"), [("", "same-code"), ("namespace", "ran")])
 def test_a_longer_module_id_matters_only_where_it_is_in_names(project, monkeypatch, scope, outcome):
     """The id ends in the name of the source's first definition, or in a hash of a long one."""
@@ -136,6 +138,7 @@ def test_a_warning_that_only_one_arch_gives_keeps_its_true_position(project, mon
     assert outcomes(project)["a.cu 80.cicc"] == "same-code"
 
 
+@pytest.mark.thorough
 def test_a_skipped_ptxas_still_warns(project):
     source = "__global__ void __launch_bounds__(1024, 32) k(int* p) { *p = 1; }\nint main() {}"
     project.manifest("pipeline: staged\nsources: a.cu\narches: 80").write({"a.cu": source})
@@ -183,6 +186,7 @@ def split_and_whole(project, extra, *flags):
     return [data for data, _ in found]
 
 
+@pytest.mark.thorough
 def test_ptxas_gets_threads_only_on_idle_cores_and_gives_the_same_bytes(project, monkeypatch):
     monkeypatch.setenv("GENCUDA_CACHE", "off")
     spied = Spied(
@@ -243,6 +247,7 @@ def test_a_toolkit_without_the_flags_says_so(project):
     assert "demo" in project.make()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("extra", ["", "rdc: true"])
 def test_share_ptx_compiles_a_family_once_whatever_its_text(project, extra):
     spied = Spied(project)

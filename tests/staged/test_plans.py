@@ -48,6 +48,7 @@ def test_nothing_unknown_is_dropped(old, new):
         plan_of(PLANS["13.0"].replace(old, new))
 
 
+@pytest.mark.thorough
 def test_an_unknown_flag_leaves_its_sources_to_plain_nvcc_with_one_note(project):
     group = "{files: [b.cu, c.cu], flags: {cuda: --source-in-ptx -lineinfo}}"
     manifest = f"pipeline: staged\narches: 80\ntype: objects\nsources: [a.cu, {group}]"

@@ -68,6 +68,7 @@ def ptx_of(path):
     return tools.output(tools.need("cuobjdump"), "-all", "--dump-ptx", path)
 
 
+@pytest.mark.thorough
 def test_arches_defines_and_the_static_runtime(project):
     manifest = r"""
         sources: main.cu
@@ -86,6 +87,7 @@ def test_arches_defines_and_the_static_runtime(project):
     project.run(*entry["arguments"], "-fsyntax-only", "--cuda-host-only")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [
@@ -105,6 +107,7 @@ def test_arithmetic_is_nvccs(project, flags, expected):
         assert set(re.findall(r"\b((?:sqrt|div|fma|mul|add)[a-z.]*)\.f32", text)) == expected, compiler
 
 
+@pytest.mark.thorough
 def test_rdc_across_an_archive_that_holds_one_source_twice(project):
     manifest = """
         arches: 80
@@ -131,6 +134,7 @@ def test_device_files(project, profile):
     assert (".text._Z6kernelPi" in sections, ".debug_info" in sections) == (True, profile == "debug")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("header", ["precompiled_header: first.cuh", "flags: {host: -include first.cuh}"])
 def test_a_header_that_only_a_device_pass_reads_is_never_stale(project, header):
     project.manifest(f"sources: main.cu\narches: 80\npipeline: staged\n{header}").write(FILES)
@@ -149,6 +153,7 @@ def test_a_header_that_only_a_device_pass_reads_is_never_stale(project, header):
     assert project.write({"main.cu": USES_HEADER + "// edited"}).make() == {"main.cu.o", "demo"}
 
 
+@pytest.mark.thorough
 def test_a_header_whose_host_code_sets_a_device_variable_is_only_included(project):
     manifest = "type: ptx\nsources: main.cu\narches: 80\nprecompiled_header: first.cuh\ndefines: [IN_HEADER]"
     project.manifest(manifest).write(FILES).configure(*CLANG)
@@ -156,6 +161,7 @@ def test_a_header_whose_host_code_sets_a_device_variable_is_only_included(projec
     assert "ld.const.b32" in (project / "build/device/demo.compute_80.ptx").read_text()
 
 
+@pytest.mark.thorough
 def test_so_is_one_with_a_namespace_cuda_and_a_qualifier_from_a_define(project):
     header = "namespace cuda { static WHERE int v = 1; inline void set(int x) { cudaMemcpyToSymbol(v, &x, 4); } }"
     project.manifest("type: ptx\nsources: k.cu\narches: 80\nprecompiled_header: c.cuh\ndefines: [WHERE=__constant__]")

@@ -120,6 +120,7 @@ SENSITIVE = """
 """
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "route",
     [
@@ -143,12 +144,14 @@ def test_host_flags_reach_host_code_and_both_sides_agree_on_types(project):
     assert project.run("build/bin/demo", status=None).status < 0
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("compiler", ["nvcc", "clang"])
 def test_a_store_through_another_type_is_seen(project, compiler):
     source = "__global__ void k(int* i, float* f, int* out) { *i = 1; *f = 2; *out = *i; }"
     assert "ld.global" in ptx(project, "", source, compiler)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("compiler", ["nvcc", "clang"])
 def test_keywords_and_built_ins_that_both_compilers_follow(project, compiler):
     source = """
@@ -175,6 +178,7 @@ def test_keywords_and_built_ins_that_both_compilers_follow(project, compiler):
     assert [mark for mark in marks if mark not in text] == []
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("compiler", ["nvcc", "clang"])
 def test_types_that_hold_a_long_double_have_the_hosts_layout(project, compiler):
     source = """
@@ -185,6 +189,7 @@ def test_types_that_hold_a_long_double_have_the_hosts_layout(project, compiler):
     assert "16016;" in ptx(project, "", source, compiler)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("settings", "endings"),
     [
@@ -250,6 +255,7 @@ def test_nvccs_variables_stand_before_and_after_the_manifests_flags(project, mon
     assert "div.approx.f32" in ptx(project, manifest, source, compiler)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("variable", ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CUDAFLAGS"])
 @pytest.mark.parametrize(
     ("flags", "words"),
@@ -266,6 +272,7 @@ def test_a_flag_in_a_variable_that_clang_cannot_follow_is_refused(project, monke
     assert f"' in {variable}" in said
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "flag", ["-funsigned-bitfields", "-fsingle-precision-constant", "-fexec-charset=latin1", "@more"]
 )

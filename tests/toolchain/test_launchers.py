@@ -16,6 +16,7 @@ SOURCE = """
 """
 
 
+@pytest.mark.thorough
 def test_ccache_hits_and_is_never_stale(project, monkeypatch, tmp_path):
     ccache = tools.need("ccache")
     monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "cache"))

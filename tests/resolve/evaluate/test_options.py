@@ -23,6 +23,7 @@ def assert_means(project, digit, **request):
     assert written == [f"#define lean {digit}\n{digit}"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("word", "digit"), [("TRUE", 1), ("On", 1), ("1", 1), ("no", 0), ("False", 0)])
 def test_every_source_of_a_value(project, monkeypatch, word, digit):
     monkeypatch.setenv("LEAN", word)

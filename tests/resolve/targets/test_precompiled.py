@@ -12,6 +12,7 @@ FILES = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("compiler", "pipeline"), [("g++", "nvcc"), ("g++", "staged"), ("clang++-22", "staged")])
 def test_it_is_used_and_never_stale(project, compiler, pipeline):
     def result():

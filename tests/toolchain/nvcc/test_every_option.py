@@ -95,6 +95,7 @@ def holds_the_kernel(path):
     return data.startswith(b"\x7fELF") and b"_Z6kernelPi" in data and b"nv_fatbin" in data.replace(b"relfat", b"fat")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("pipeline", ["nvcc", "staged"])
 def test_threads_change_nothing_in_the_object(project, pipeline):
     project.write({"k.cu": KERNEL}).manifest("type: objects\nsources: [k.cu]\narches: [80, 90]")

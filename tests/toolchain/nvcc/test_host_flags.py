@@ -126,6 +126,7 @@ AGREES = """
 FORCED = "#pragma once\nstruct Forced {};\n__extension__ typedef __int128 Wide;\n"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("pipeline", ["nvcc", pytest.param("staged", marks=pytest.mark.slow)])
 def test_both_languages_agree_under_strict_warnings_and_lto(project, pipeline):
     host = "-std=gnu++20 -include forced.h -funsigned-char -fshort-enums -fconstexpr-depth=700 -UN -DN=2 -UGONE -flto"

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.workspace import MAIN
 
 VALUES = [
@@ -41,6 +43,7 @@ def test_defines_and_host_flags_reach_nvcc_and_gcc_unchanged(project):
     assert project.run("build/bin/demo").out.splitlines() == VALUES * 4
 
 
+@pytest.mark.thorough
 def test_awkward_folder_names(project, each_ninja):
     project.write(
         {

@@ -61,6 +61,9 @@ class Build:
             sys.exit("no source matches --sources")
         return self.run("ninja", "-C", self.folder, f"-j{self.arguments.jobs}", *objects)
 
+    def focus(self):
+        pass
+
     def edit(self, name, old, new):
         if old not in (text := (self.root / name).read_text()):
             sys.exit(f"{name} does not hold '{old}'")
@@ -74,8 +77,14 @@ class Staged(Build):
         arch = ("--arches", self.arguments.arch, "--ptx", "none")
         self.run(*GENCUDA, "configure", "-B", self.folder, "--pipeline", "staged", *arch, *flags)
 
+    def focus(self):
+        self.configure(*(f"--focus={pattern}" for pattern in self.arguments.focus))
+        self.build()
+
 
 class PlainCommands(Staged):
+    focus = Build.focus
+
     def build(self):
         text = "rule run\n  command = $command\n  depfile = $out.d\n  deps = gcc\n"
         for entry in self.entries():
@@ -96,10 +105,17 @@ def cases(build, arguments):
     if arguments.commits:
         build.run("git", "checkout", "--quiet", f"{arguments.commits[0]}^")
     build.configure()
-    yield "Clean build, empty cache", build.build()
+    if not arguments.only_focus:
+        yield "Clean build, empty cache", build.build()
     for name, old, new in arguments.edit:
         build.edit(name, old, new)
-        yield f"{Path(name).name} edited", build.build()
+        if not arguments.only_focus:
+            yield f"{Path(name).name} edited", build.build()
+    if arguments.focus:
+        build.focus()
+        for name, old, new in arguments.edit:
+            build.edit(name, new, old)
+            yield f"{Path(name).name} edited, in focus", build.build()
     for number, commit in enumerate(arguments.commits):
         for revision in [f"{commit}^"] * bool(number) + [commit]:
             build.run("git", "checkout", "--quiet", revision)
@@ -114,6 +130,8 @@ def main():
     parser.add_argument("--sources", nargs="+", default=["*.cu"], metavar="GLOB", help="the sources to build")
     parser.add_argument("--arch", default="90")
     parser.add_argument("--edit", nargs=3, action="append", default=[], metavar=("FILE", "OLD", "NEW"))
+    parser.add_argument("--focus", action="append", help="the edits are then undone under this focus")
+    parser.add_argument("--only-focus", action="store_true", help="skip the whole builds; edits must reach all sources")
     parser.add_argument("--commits", nargs="+", default=[], help="each is built after its parent")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=2)

@@ -128,6 +128,8 @@ class Files:
         self._known = {} if known is None else known
         self._statuses: dict[str, os.stat_result | None] = {}
         self._states: dict[str, FileState] = {}
+        self._confirmed: dict[str, str | None] = {}
+        """The digests that have turned out right. Most traces share most of their files."""
         self._names: dict[str, frozenset[str]] = {}
         # A file that has only just changed could change again within one tick of the file system's clock.
         self._settled_ns = float("inf") if is_own else time.time_ns() - _CLOCK_TICK_NS
@@ -189,7 +191,8 @@ class Files:
         changes = [Change("", doubt) for doubt in trace.doubts]
         if trace.folder not in ("", self.folder):
             changes.append(Change(trace.folder, "it was built in {}, and depends on that path"))
-        changes += (Change(path, reason) for path, was in trace.files.items() if (reason := self._compare(path, was)))
+        unseen = [item for item in trace.files.items() if self._confirmed.get(item[0]) != item[1][1]]
+        changes += (Change(path, reason) for path, was in unseen if (reason := self._compare(path, was)))
         for folder, names in trace.absent.items():
             arrived = sorted(names & self.names(folder))
             changes += (Change(os.path.join(folder, name), "{} is new, and was looked for") for name in arrived)
@@ -213,5 +216,6 @@ class Files:
         else:
             is_same = status is not None and _signature(status) == was[0]
         if is_same:
+            self._confirmed[path] = was[1] or None
             return ""
         return "{} is gone" if not status else "{} is new, and was looked for" if was[1] == MISSING else "{} changed"

@@ -86,6 +86,8 @@ def _as_flag(name: str, value: Any) -> Any:
         return {key: os.fspath(path) for key, path in value.items()}
     if name in ("arches", "ptx", "sanitize"):
         return str(value) if isinstance(value, (str, int)) else ",".join(map(str, value))
+    if name == "focus" and not isinstance(value, str):
+        return "\n".join(value)
     if name == "memory" and isinstance(value, int):
         return f"{value}B"
     return os.fspath(value) if isinstance(value, os.PathLike) else value
@@ -109,6 +111,7 @@ def configure(
     launcher: str | None = None,
     cache: StrPath | None = None,
     memory: str | int | None = None,
+    focus: str | Iterable[str] | None = None,
     offline: bool = False,
     override: Mapping[str, StrPath] | None = None,
 ) -> Build:

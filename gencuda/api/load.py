@@ -7,6 +7,7 @@ import glob
 import json
 import os
 import threading
+import warnings
 from collections.abc import Iterable, Mapping
 from types import ModuleType
 from typing import Any
@@ -29,13 +30,17 @@ def load(
     *,
     profile: str | None = None,
     toolchain: Mapping[str, Any] | None = None,
+    focus: str | Iterable[str] | None = None,
     **target_keys: Any,
 ) -> ModuleType:
     """Builds a Python extension with these keys, if need be, and returns it. Paths start at the current folder.
 
     `code` gives further sources and headers as text, by file name. Safe from many threads and processes.
     """
-    check_arguments(name=name, code=code, profile=profile, toolchain=toolchain, arches=target_keys.get("arches"))
+    check_arguments(
+        name=name, code=code, profile=profile, toolchain=toolchain, arches=target_keys.get("arches"), focus=focus
+    )
+    focus = focus if isinstance(focus, str) else "\n".join(focus or ())
     if fixed := target_keys.keys() & {"type", "module"}:
         raise UsageError(f"argument '{min(fixed)}': load makes a Python extension, whose module is `name`")
     with system_errors():
@@ -46,7 +51,7 @@ def load(
         if files:
             target["include_roots"] = [*_as_list(target.get("include_roots")), "code"]
         files["gencuda.yaml"] = manifest_text(target, toolchain)
-        folder = folder_for(name, json.dumps([files, profile, _matches(patterns)]))
+        folder = folder_for(name, json.dumps([files, profile, focus, _matches(patterns)]))
 
         known = _loaded.get(folder)
         if known and known[0].is_current(in_full=False) and is_still_usable(known[1]):
@@ -54,8 +59,11 @@ def load(
         built = _up_to_date(folder)
         if not built:
             from gencuda.api.load_build import build
+            from gencuda.manifest.request import Request
 
-            built = build(folder, files, profile, target.get("arches"), _up_to_date)
+            built = build(folder, files, Request(profile=profile, focus=focus), target.get("arches"), _up_to_date)
+        if built.focus_note:
+            warnings.warn(built.focus_note, stacklevel=2)
         with _importing:
             known = _loaded.get(folder)
             is_same = known and known[0].library == built.library and is_still_usable(known[1])

@@ -12,7 +12,7 @@ from gencuda.api.one_target import blaming_arguments, pass_on
 from gencuda.builddir.claim import claimed
 from gencuda.builddir.configuration import read_record
 from gencuda.builddir.snapshot import trace_of_build
-from gencuda.builddir.summary import summary_of
+from gencuda.builddir.summary import read_summary, summary_of
 from gencuda.commands.configure import configure_claimed
 from gencuda.disk.files import PACKAGE_FOLDER, read, write_if_changed
 from gencuda.disk.layout import Layout, is_within
@@ -28,7 +28,7 @@ from gencuda.resolve.resolved import Project
 
 
 def build(
-    folder: str, files: dict[str, str], profile: str | None, arches: object, up_to_date: Callable[[str], Built | None]
+    folder: str, files: dict[str, str], request: Request, arches: object, up_to_date: Callable[[str], Built | None]
 ) -> Built:
     """Nothing is recorded of a failed build, so whoever waited for it tries too, and gets the compiler's text."""
     with locked(f"{folder}/.lock"):
@@ -40,25 +40,30 @@ def build(
         manifest, notices = f"{layout.source}/{NAMES[0]}", list[Notice]()
         # The arches are the project's too, so that the machine's GPUs are not asked for in vain.
         listed = ",".join(map(str, arches)) if isinstance(arches, list) else str(arches) if arches else None
-        request = Request(arches=listed, profile=profile, for_python=True)
+        request = request._replace(arches=listed, for_python=True)
         with blaming_arguments(manifest, arches), claimed(layout, notices.append):
             project = configure_claimed(layout, request, None, notices.append)
             for notice in notices:
                 if not pass_on(str(notice), manifest, files[NAMES[0]]):
                     warnings.warn(str(notice), stacklevel=4)
-            build_quietly(layout, [], summary_of(project).jobs(None))
-            write_built(folder, built := _record(layout, project))
+            focus_note = build_quietly(layout, [], summary_of(project).jobs(None))
+            write_built(folder, built := _record(layout, project, focus_note))
         return built
 
 
-def build_quietly(layout: Layout, goals: list[str], jobs: int | None) -> None:
+def build_quietly(layout: Layout, goals: list[str], jobs: int | None) -> str:
+    """Returns what the build printed if it is a focused one, which must not go unnoticed."""
     with tempfile.TemporaryFile() as log:
-        if run_ninja(layout, ["--quiet", *goals], jobs, log):
-            log.seek(0)
-            raise BuildError(f"the build failed\n{log.read().decode(errors='replace')}".rstrip())
+        status = run_ninja(layout, ["--quiet", *goals], jobs, log)
+        log.seek(0)
+        printed = log.read().decode(errors="replace").rstrip()
+    if status:
+        raise BuildError(f"the build failed\n{printed}".rstrip())
+    lines = (line for line in printed.split("\n") if not line.startswith("ninja: "))
+    return "\n".join(lines) if read_summary(layout).is_focused else ""
 
 
-def _record(layout: Layout, project: Project) -> Built:
+def _record(layout: Layout, project: Project, focus_note: str) -> Built:
     (target,) = project.targets
     contents = read(target.artifacts[0])
     # Beside the extension, where its data is.
@@ -81,4 +86,4 @@ def _record(layout: Layout, project: Project) -> Built:
     own.files = {path: state for path, state in trace.files.items() if is_own(path)}
     own.absent = {folder: names for folder, names in trace.absent.items() if is_own(folder)}
     uses_torch = any(layer.package and layer.package.module_macro == EXTENSION_MACRO for layer in target.layers)
-    return Built(library, trace, own, uses_torch)
+    return Built(library, trace, own, uses_torch, focus_note)

@@ -22,6 +22,8 @@ class Built(NamedTuple):
     own: Trace
     """The part of the trace that a user may be editing, which is quick enough to check on every call."""
     uses_torch: bool
+    focus_note: str
+    """What a focused build said, which each process that loads it repeats."""
 
     def is_current(self, *, in_full: bool) -> bool:
         return not Files(self.trace.folder).changes(self.trace if in_full else self.own, os.environ)
@@ -43,8 +45,8 @@ def folder_for(name: str, arguments: str) -> str:
 
 def read_built(folder: str) -> Built | None:
     try:
-        library, trace, own, uses_torch = json.loads(read(f"{folder}/{_RECORD}"))
-        return Built(library, Trace.from_json(trace), Trace.from_json(own), uses_torch)
+        library, trace, own, uses_torch, focus_note = json.loads(read(f"{folder}/{_RECORD}"))
+        return Built(library, Trace.from_json(trace), Trace.from_json(own), uses_torch, focus_note)
     except (OSError, ValueError, TypeError):
         return None
 

@@ -36,26 +36,28 @@ class Finder:
             return ModuleSpec(name, None, is_package=True)
         return None
 
-    def _last_build(self) -> tuple[dict[str, str], object]:
-        """Returns the extensions and the trace of the last good build, if there was one for this environment."""
+    def _last_build(self) -> tuple[dict[str, str], object, str]:
+        """Returns the extensions, the trace and the note of any focus, from this environment's last good build."""
         import json  # This and the other late imports would slow every start of Python.
 
         try:
             with open(self._install["record"], "rb") as file:
-                prefix, extensions, trace = json.load(file)
+                prefix, extensions, trace, focus_note = json.load(file)
         except (OSError, ValueError):
-            return {}, None
-        return (extensions, trace) if prefix == sys.prefix else ({}, None)
+            return {}, None, ""
+        return (extensions, trace, focus_note) if prefix == sys.prefix else ({}, None, "")
 
     def _built_extensions(self) -> dict[str, str]:
         build, traces = self._install["build"], import_module(f"{__name__}.traces")
-        extensions, trace = self._last_build()
-        is_current = trace and not traces.Files(build).changes(traces.Trace.from_json(trace), {})
+        extensions, trace, focus_note = self._last_build()
+        is_current = trace and not traces.Files(build).changes(traces.Trace.from_json(trace), os.environ)
         # A generator of this very build may import the package.
-        if is_current or os.environ.get("GENCUDA_CLAIMED") == build:
-            return extensions
-        self._rebuild()
-        return self._last_build()[0]
+        if not is_current and os.environ.get("GENCUDA_CLAIMED") != build:
+            self._rebuild()
+            extensions, _, focus_note = self._last_build()
+        if focus_note:
+            print(focus_note, file=sys.stderr)
+        return extensions
 
     def _rebuild(self) -> None:
         import json

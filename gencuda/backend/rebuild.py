@@ -15,6 +15,7 @@ from gencuda.commands.configure import configure_claimed
 from gencuda.commands.refresh import bring_up_to_date
 from gencuda.disk.files import write_if_changed
 from gencuda.disk.layout import Layout
+from gencuda.engine.settings import FOCUS_VARIABLE
 from gencuda.errors import UsageError
 from gencuda.manifest.request import Request
 
@@ -37,10 +38,14 @@ def main() -> None:
         if record := read_record(layout.work):
             # Some may have been in an isolated build's environment.
             tools = {name: path for name, path in record.observations.tools.items() if os.path.exists(path)}
-            bring_up_to_date(record._replace(observations=record.observations._replace(tools=tools)), report)
+            variables = record.observations.environment | {FOCUS_VARIABLE: os.environ.get(FOCUS_VARIABLE) or None}
+            observations = record.observations._replace(tools=tools, environment=variables)
+            bring_up_to_date(record._replace(observations=observations), report)
         else:
             configure_claimed(layout, Request(**install["request"]), None, report)
         summary = read_summary(layout)
-        build_quietly(layout, goals_of(summary), summary.jobs(install["jobs"]))
+        focus_note = build_quietly(layout, goals_of(summary), summary.jobs(install["jobs"]))
         extensions = {target.module: target.artifacts[0] for target in summary.targets if target.module}
-        write_if_changed(install["record"], json.dumps([sys.prefix, extensions, trace_of_build(layout).as_json()]))
+        trace = trace_of_build(layout)
+        trace.variables[FOCUS_VARIABLE] = os.environ.get(FOCUS_VARIABLE, "")
+        write_if_changed(install["record"], json.dumps([sys.prefix, extensions, trace.as_json(), focus_note]))

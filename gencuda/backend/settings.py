@@ -33,6 +33,8 @@ def read_settings(given: Given) -> Settings:
                 if not name or (key == "override" and not meaning):
                     raise _wrong(key, "NAME=VALUE", value)
                 fields[_PAIRS[key]][name] = meaning if has_value else "true"
+            elif key == "focus":
+                fields[key] = f"{fields.get(key, '')}\n{value}"
             elif key in _FLAGS:
                 fields[_FLAGS[key]] = _flag(key, value)
             elif key in ("build-dir", "jobs"):

@@ -42,7 +42,7 @@ def trace_of_build(layout: Layout) -> Trace:
     """Returns one trace for the configure and all that has just been built. It asks no compiler and no variable."""
     known: dict[str, FileState] = {}
     files, settings = Files(layout.work, known), read_settings(layout.state(""))
-    variables = settings.variables if settings else {}
+    variables = settings.traced_variables if settings else {}
     trace = Receipts(layout.state("")).withdraw_outdated(lambda receipt: files.changes(receipt, variables), known)
     if snapshot := current_snapshot(layout.work, layout.state("")):
         trace.add(snapshot)

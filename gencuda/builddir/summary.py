@@ -39,6 +39,9 @@ class Summary(NamedTuple):
     version: str
     has_stubs: bool
     is_for_python: bool
+    is_focused: bool
+    toolkit_programs: str
+    """The folder of the toolkit's programs, if there is a toolkit."""
     targets: list[TargetSummary]
 
     def find(self, name: str) -> TargetSummary:
@@ -82,7 +85,10 @@ def _summarise(project: Project, target: Target) -> TargetSummary:
 
 def summary_of(project: Project) -> Summary:
     targets = [_summarise(project, target) for target in project.targets]
-    return Summary(project.name, project.version, project.has_stubs, project.is_for_python, targets)
+    is_focused, programs = bool(project.build_settings.focus), project.toolkit.programs if project.toolkit else ""
+    return Summary(
+        project.name, project.version, project.has_stubs, project.is_for_python, is_focused, programs, targets
+    )
 
 
 def summary_text(project: Project) -> str:

@@ -71,7 +71,7 @@ class TracedResults(NamedTuple):
         trace, reveal = Trace(), self.roots.reveal
         try:
             contents, absent = json.loads(line)
-            trace.files = {reveal(path): ("", state) for path, state in contents.items()}
+            trace.files = {reveal(path) if "\1" in path else path: ("", state) for path, state in contents.items()}
             trace.absent = {reveal(folder): set(names) for folder, names in absent.items()}
             if files.changes(trace, {}):
                 return None

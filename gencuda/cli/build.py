@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from gencuda.builddir.summary import Summary, TargetSummary, read_summary
 from gencuda.cli.configure import open_build
+from gencuda.cli.under import command_under
 from gencuda.disk.layout import Layout
 from gencuda.errors import BuildError, ToolError, UsageError
 from gencuda.ninja.run import run_ninja
@@ -30,11 +31,12 @@ def build(arguments: Namespace) -> int:
 
 def run(arguments: Namespace) -> int:
     with open_build(arguments) as layout:
-        target = _executable(read_summary(layout), arguments.target)
+        target = _executable(summary := read_summary(layout), arguments.target)
+        under = command_under(arguments.under, summary.toolkit_programs)
         if target.runner is None:
             raise UsageError(f"'{target.label}' cannot run on this machine", hint="give its toolchain a `runner`")
         make(layout, [target.label], arguments, to_stderr=True)
-        command = [*target.runner, target.artifacts[0], *arguments.program_arguments]
+        command = [*under, *target.runner, target.artifacts[0], *arguments.program_arguments]
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the program would inherit that.
         try:
             os.execvp(command[0], command)  # This ends the claim, once the program is loaded.

@@ -32,6 +32,7 @@ def request_from(arguments: Namespace) -> Request:
         name, has_value, value = option.partition("=")
         options[name] = value if has_value else "true"
     given = {name: value for name, value in vars(arguments).items() if name in Request._fields}
+    given["focus"] = "\n".join(arguments.focus or ()) or None
     return Request(**given)._replace(options=options, override=dict(arguments.override)).with_absolute_paths()
 
 
@@ -99,6 +100,7 @@ def summary_lines(project: Project) -> Iterator[str]:
     yield _line(
         "Profile", ", ".join([project.profile, *(f"{item.name.value}={item.value}" for item in project.options)])
     )
+    yield from (_line("Focus", pattern) for pattern in project.build_settings.focus)
     for fetched in project.fetched:
         yield _line("Fetched", f"{fetched.source.name}: {fetched}")
     if project.checks:

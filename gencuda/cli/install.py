@@ -16,6 +16,7 @@ from gencuda.disk.watch import Watcher
 from gencuda.errors import UsageError, shown_path
 from gencuda.exports.cmake import cmake_texts
 from gencuda.exports.pkg_config import pkg_config_text
+from gencuda.focus.patterns import END_THE_FOCUS
 from gencuda.manifest.languages import is_header
 from gencuda.resolve.delivery import RUNTIME_FOLDER, Installation, Interface
 from gencuda.resolve.evaluate.globs import Globs
@@ -29,6 +30,10 @@ _DIRECTIVE = re.compile(rb'#[ \t]*(include[ \t]*[<"]|pragma once|ifndef \w)|#def
 def install(arguments: Namespace) -> int:
     with open_build(arguments) as layout:
         summary = read_summary(layout)
+        if summary.is_focused:
+            raise UsageError(
+                "this build has a --focus, and what is installed must hold every kernel", hint=END_THE_FOCUS
+            )
         targets = [target for target in summary.targets if target.installation]
         if not targets:
             raise UsageError("there is nothing to install", hint="give a target `install: true`")

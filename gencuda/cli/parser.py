@@ -30,6 +30,21 @@ def _add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
+def _add_under(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--under", metavar="COMMAND", help="put ncu, compute-sanitizer or the like before the program")
+
+
+def _add_kernels_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("pattern", metavar="PATTERN", nargs="?", help="a glob over names; every kernel, by default")
+    parser.add_argument("--arch", metavar="A", help="only this arch")
+    code = parser.add_mutually_exclusive_group()
+    code.add_argument("--sass", action="store_true", help="print one kernel's machine code")
+    code.add_argument("--ptx", action="store_true", help="print one kernel's PTX")
+    parser.add_argument("--diff", action="store_true", help="print how the last build changed one kernel's code")
+    parser.add_argument("-B", dest="build_dir", metavar="BUILD", help="read this build folder")
+    _add_json(parser)
+
+
 def _add_configure_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-B", dest="build_dir", metavar="BUILD", help="keep the whole build in this folder")
     group = parser.add_argument_group("configuration")
@@ -46,6 +61,7 @@ def _add_configure_flags(parser: argparse.ArgumentParser) -> None:
     add("--pipeline", choices=PIPELINES, type=str.lower, help="one nvcc per source (the default), or nvcc's stages")
     add("--cache", metavar="DIR|URL|off", help="the staged pipeline's cache; ~/.cache/gencuda by default")
     add("--memory", metavar="SIZE", help="keep the running tools within this, such as 8G; or auto, the default")
+    add("--focus", metavar="KERNEL<PATTERN>", action="append", help="compile only these instantiations; or none")
     add("--offline", action="store_true", help="fetch nothing: use only the sources that are in the cache")
     local_copy = "use this folder for a fetched source"
     add("--override", metavar="NAME=PATH", action="append", default=[], type=_name_and_path, help=local_copy)
@@ -109,11 +125,13 @@ def _parser() -> argparse.ArgumentParser:
 
     sub = command("run", "build an executable and run it", "saxpy -- 1000000")
     sub.add_argument("target", metavar="TARGET", nargs="?", help="may be left out if there is only one")
+    _add_under(sub)
     _add_build_flags(sub)
 
     sub = command("test", "build the tests and run them", "--junit results.xml")
     sub.add_argument("targets", metavar="TARGET", nargs="*", help="every test, by default")
     sub.add_argument("--junit", metavar="FILE", help="also write the results as JUnit XML")
+    _add_under(sub)
     _add_build_flags(sub)
 
     sub = command("install", "build and install targets that say so", "--prefix ~/.local")
@@ -138,6 +156,8 @@ def _parser() -> argparse.ArgumentParser:
         "--require", metavar="A", action="append", default=[], help="exit 1 unless it runs on all of these"
     )
     _add_json(sub)
+
+    _add_kernels_flags(command("kernels", "list the built kernels, or show one's code", "'scale<float>' --sass"))
 
     _add_jit_flags(command("jit-link", "link device code with the driver", "a.ptx b.ptx -o k.cubin"))
 

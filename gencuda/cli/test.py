@@ -16,6 +16,7 @@ from gencuda.builddir.summary import Summary, TargetSummary, read_summary
 from gencuda.cli.build import make
 from gencuda.cli.configure import open_build
 from gencuda.cli.output import coloured
+from gencuda.cli.under import command_under, is_debugger
 from gencuda.disk.files import write_if_changed
 from gencuda.disk.layout import Layout
 from gencuda.disk.locks import CLAIM_VARIABLE
@@ -61,15 +62,16 @@ def _test(layout: Layout, arguments: Namespace) -> int:
     for target in targets:
         if not target.tests:
             raise UsageError(f"'{target.label}' is not a test", hint=_HOW)
+    under = command_under(arguments.under, summary.toolkit_programs)
     make(layout, [target.label for target in targets], arguments)
 
     os.environ[CLAIM_VARIABLE] = layout.work  # A test may run gencuda on this build.
     outcomes = []
-    for outcome in _run_tests(targets, summary.has_stubs, arguments.jobs):
+    for outcome in _run_tests(targets, summary.has_stubs, arguments.jobs, under):
         outcomes.append(outcome)
         word = coloured(_WORDS[outcome.status], outcome.status, sys.stdout)
         print(f"{word} {outcome.label} ({outcome.reason or f'{outcome.seconds:.2f} s'})", flush=True)
-        if outcome.output and (outcome.status == "failed" or arguments.verbose):
+        if outcome.output and (outcome.status == "failed" or arguments.verbose or under):
             print(outcome.output.rstrip("\n"), flush=True)
     if arguments.junit:
         write_if_changed(os.path.abspath(arguments.junit), junit_text(summary.name, outcomes))
@@ -78,7 +80,9 @@ def _test(layout: Layout, arguments: Namespace) -> int:
     return 1 if counts["failed"] else 0
 
 
-def _run_tests(targets: Sequence[TargetSummary], has_stubs: bool, jobs: int | None) -> Iterator[Outcome]:
+def _run_tests(
+    targets: Sequence[TargetSummary], has_stubs: bool, jobs: int | None, under: list[str]
+) -> Iterator[Outcome]:
     """Yields each outcome as it arrives."""
     tests = [(target, test) for target in targets for test in target.tests]
     has_gpu = any(test.gpu for _, test in tests) and bool(gpus(Machine(Watcher())))
@@ -95,8 +99,10 @@ def _run_tests(targets: Sequence[TargetSummary], has_stubs: bool, jobs: int | No
                 )
             elif test.gpu and not has_gpu:
                 yield Outcome(_title(target, test), "skipped", "needs a GPU, and this machine has none")
+            elif is_debugger(under):
+                yield _debug(target, test, under)
             else:
-                futures.append(pool.submit(_run, target, test, running))
+                futures.append(pool.submit(_run, target, test, under, running))
         yield from (future.result() for future in as_completed(futures))
     finally:
         # Tests have sessions of their own, so Ctrl-C does not reach them.
@@ -114,13 +120,23 @@ def _kill_group(leader: int) -> None:
         os.killpg(leader, signal.SIGKILL)
 
 
-def _run(target: TargetSummary, test: Test, running: set[int]) -> Outcome:
+def _debug(target: TargetSummary, test: Test, under: list[str]) -> Outcome:
+    """A debugger needs the terminal, and Ctrl-C is meant for it."""
+    program, started = target.artifacts[0], time.monotonic()
+    command = [under[0], "--return-child-result", *under[1:], *(target.runner or ()), program, *test.args]
+    handler = signal.signal(signal.SIGINT, lambda *_: None)
+    status = subprocess.run(command, cwd=os.path.dirname(program), env=os.environ | test.env, check=False).returncode
+    signal.signal(signal.SIGINT, handler)
+    return Outcome(_title(target, test), *_verdict(status, test, ""), "", time.monotonic() - started)
+
+
+def _run(target: TargetSummary, test: Test, under: list[str], running: set[int]) -> Outcome:
     program, started = target.artifacts[0], time.monotonic()
     # A file, since a child that a test leaves behind would hold a pipe open.
     with tempfile.TemporaryFile() as log:
         try:
             process = subprocess.Popen(
-                [*(target.runner or ()), program, *test.args],
+                [*under, *(target.runner or ()), program, *test.args],
                 cwd=os.path.dirname(program),
                 env=os.environ | test.env,
                 stdin=subprocess.DEVNULL,
@@ -133,7 +149,7 @@ def _run(target: TargetSummary, test: Test, running: set[int]) -> Outcome:
             return Outcome(_title(target, test), "failed", f"cannot start {error.filename}: {error.strerror}")
         running.add(process.pid)
         with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(test.timeout)
+            process.wait(None if under else test.timeout)  # Such a tool slows a program many times over.
         status = process.returncode
         _kill_group(process.pid)
         process.wait()

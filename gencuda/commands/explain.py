@@ -64,7 +64,7 @@ def _needed_first(graph: Graph, goals: Sequence[str]) -> Iterator[Edge]:
 
 class _Judge:
     def __init__(self, project: Project, layout: Layout, machine: Machine) -> None:
-        self._layout, self._machine, self._variables = layout, machine, project.build_settings.variables
+        self._layout, self._machine, self._variables = layout, machine, project.build_settings.traced_variables
         self._files, self._receipts = Files(layout.work), Receipts(layout.state(""))
         self._logged = outputs_logged(layout.build) if os.path.exists(f"{layout.build}/.ninja_deps") else {}
         self._to_build: set[str] = set()

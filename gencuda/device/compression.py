@@ -2,15 +2,20 @@
 
 import ctypes
 
+from gencuda.device.fatbin import Image
+
 _MAX_BYTES = 1 << 30
 """Only a damaged header claims more."""
 
 
-def unpacked(method: str, data: memoryview, size: int) -> memoryview | None:
-    """None if the library is missing, or the data is not `size` bytes packed by that method."""
+def unpacked(image: Image) -> memoryview | None:
+    """Returns None if the library is missing, or the image is not packed as its header says."""
+    if not image.packing:
+        return image.data
+    method, packed_size, size = image.packing
     if not 0 < size <= _MAX_BYTES:
         return None
-    packed, buffer = bytes(data), ctypes.create_string_buffer(size)
+    packed, buffer = bytes(image.data[:packed_size]), ctypes.create_string_buffer(size)
     try:
         if method == "zstd":
             library = ctypes.CDLL("libzstd.so.1")

@@ -18,12 +18,7 @@ class Definitions(NamedTuple):
 
 def definitions(image: Image) -> Definitions | None:
     """Returns None if the image cannot be read, as is the case for LTO code."""
-    if image.kind == "lto":
-        return None
-    data: memoryview | None = image.data
-    if packing := image.packing:
-        data = unpacked(packing.method, image.data[: packing.packed_size], packing.size)
-    if data is None:
+    if image.kind == "lto" or (data := unpacked(image)) is None:
         return None
     try:
         return _of_ptx(data) if image.kind == "ptx" else _of_cubin(data)

@@ -33,7 +33,7 @@ class Reuse:
         self._step, self._cache = step, cache
         self._results = TracedResults(cache, roots)
         step.session.know_tools(action.tools)
-        self._files = step.session.files()
+        self._files = step.session.between_tools
         self._inputs = {path: self._files.digest(path) for path in (*action.tools, *action.inputs)}
         self.key = action.with_arguments(roots.hide).key(self._files.digest, *more)
         self._bound_key = digest(self.key, step.session.work, *roots.folders)

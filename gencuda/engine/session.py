@@ -12,6 +12,7 @@ from gencuda.engine.settings import BuildSettings
 from gencuda.execute.executor import Executor, Limits
 from gencuda.execute.memory import Peaks
 from gencuda.execute.processes import Processes
+from gencuda.focus.patterns import Focus
 from gencuda.inputs.compilers import Compilers
 
 _TOOL_STATES = digest("the states of tools")
@@ -45,7 +46,10 @@ class Session:
         self.settings, self.compilers, self.state, self.notes = settings, compilers, state, notes
         self.work, self.started = os.getcwd(), time.monotonic()
         self.variables = {**settings.variables, TOKEN_VARIABLE: None}
+        self.focus = Focus(settings.focus)
         self.known: dict[str, FileState] = {}
+        self.between_tools = self.files()
+        """The files as they have been since a tool last ended. A run of cache hits looks at each only once."""
         self.processes = Processes(os.environ)
         limits = limits._replace(memory=settings.memory, pools=settings.pools)
         self.executor = Executor(self.processes.run, limits, Peaks(state and f"{state}/peaks.json"))

@@ -1,7 +1,7 @@
 """What configure tells the steps. It stays out of their commands, so that a new cache or pool rebuilds nothing."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 SETTINGS_FILE, SNAPSHOT_FILE = "settings.json", "snapshot-2.json"
@@ -17,6 +17,8 @@ NVCC_VARIABLES = (
     *("INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES", "CUDAFE_FLAGS", "PTXAS_FLAGS"),
 )
 """nvcc reads these by itself, so a build unsets them. The first three become arguments."""
+FOCUS_VARIABLE = "GENCUDA_FOCUS"
+"""A trace holds the focus under this name, however it was given."""
 
 
 class Kind(enum.Enum):
@@ -33,6 +35,11 @@ class Kind(enum.Enum):
     NVCC = "compile-nvcc"
     NVCC_IN_STAGES = "compile-staged"
     NVCC_TOOL = "tool-nvcc"
+    CHECK_FOCUS = "check-focus"
+
+    @property
+    def makes_device_code(self) -> bool:
+        return self in (Kind.CLANG, Kind.NVCC, Kind.NVCC_IN_STAGES, Kind.NVCC_TOOL)
 
     @property
     def keeps_an_equal_output(self) -> bool:
@@ -53,3 +60,10 @@ class BuildSettings(NamedTuple):
     pools: Mapping[str, int] = {}
     pool_of: Mapping[str, str] = {}
     """For each output that is built in a pool, the pool's name."""
+    focus: Sequence[str] = ()
+    focused_files: Sequence[str] = ()
+    """Under a focus, these are the outputs of all CUDA compiles."""
+
+    @property
+    def traced_variables(self) -> dict[str, str | None]:
+        return {**self.variables, FOCUS_VARIABLE: "\n".join(self.focus)}

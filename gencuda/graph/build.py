@@ -52,6 +52,11 @@ def build_graph(project: Project, layout: Layout) -> Graph:
         sections.append(Section(title, tuple(edges), names[target.label], goals))
     _check_outputs(sections, emptied)
     defaults = (*names, *paths.files(stub.path for stub in project.support.driver_stubs))
+    if focus := project.build_settings.focus:
+        rule, files = Rule("focus", "FOCUS", (FLAGS,), Kind.CHECK_FOCUS), tuple(project.build_settings.focused_files)
+        edge = Edge(rule, (layout.from_work(layout.state("focus")),), (), tuple(focus), implicit=files)
+        sections.append(Section("each pattern of the focus must match a kernel", (edge,)))
+        defaults += edge.outputs
     if not any("all" in own for own in names.values()):
         sections.append(Section("everything", (), ("all",), defaults))
         defaults = ("all",)

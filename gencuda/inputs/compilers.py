@@ -1,5 +1,6 @@
 """Asks a compiler what it would really run. It may be a wrapper, which its own variables and files can steer."""
 
+import contextlib
 import itertools
 import os
 import re
@@ -7,7 +8,7 @@ import shlex
 import shutil
 import threading
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from gencuda.actions.action import Action
@@ -77,6 +78,21 @@ class Compilers:
             text = re.sub(rf'(-dir=){re.escape(os.getcwd())}(?=")', r"\1", text)  # clang names the folder it runs in.
             self._identities[question] = Identity(question, digest(text, *programs), programs, started)
         return self._identities[question]
+
+    @contextlib.contextmanager
+    def asking(self, questions: Iterable[str]) -> Iterator[None]:
+        """Has the compilers answer side by side, while the caller does something else."""
+
+        def identify(question: str) -> None:
+            with contextlib.suppress(ToolFailedError, OSError):  # Whoever needs the answer asks again, and says why.
+                self.identify(question)
+
+        threads = [threading.Thread(target=identify, args=(new,)) for new in questions if new not in self._identities]
+        for thread in threads:
+            thread.start()
+        yield
+        for thread in threads:
+            thread.join()
 
     def digest_of(self, question: str) -> str:
         return self.identify(question).digest

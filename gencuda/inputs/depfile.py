@@ -1,5 +1,6 @@
 """Reads the depfiles that tools write, and writes ones that Ninja can read."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable
@@ -23,9 +24,14 @@ def read_gcc_depfile(path: str) -> list[str]:
     return list(dict.fromkeys(plain))
 
 
+@functools.cache
+def _is_readable(name: str) -> bool:
+    return not _UNREADABLE.search(name)
+
+
 def write_depfile(path: str, files: Iterable[str]) -> None:
     """Leaves out what Ninja could not read. The check before each build covers every file in any case."""
-    names = "\n".join(name for name in files if not _UNREADABLE.search(name))
+    names = "\n".join(filter(_is_readable, files))
     escaped = names.replace("$", "$$").replace("#", "\\#").replace(" ", "\\ ").replace("\n", " \\\n  ")
     with open(path, "wb") as file:
         file.write(os.fsencode(f"output: {escaped}\n"))

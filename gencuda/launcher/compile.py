@@ -13,11 +13,12 @@ from gencuda.cache.settings import Settings
 from gencuda.cache.traced import Roots
 from gencuda.disk.files import remove, write_if_changed
 from gencuda.engine.session import Notes, Session
-from gencuda.engine.settings import NVCC_VARIABLES, SEARCH_VARIABLES, BuildSettings
+from gencuda.engine.settings import FOCUS_VARIABLE, NVCC_VARIABLES, SEARCH_VARIABLES, BuildSettings
 from gencuda.engine.step import Step
 from gencuda.execute.executor import Limits
 from gencuda.execute.jobserver import Jobserver, jobserver_paths
 from gencuda.execute.processes import Processes, ToolFailedError
+from gencuda.focus.patterns import LEFT_OUT_MARK, split_patterns
 from gencuda.inputs.compilers import Compilers
 from gencuda.staged.command import CompileCommand, NotStagedError, Reason
 from gencuda.staged.compile import StagedCompile
@@ -55,7 +56,8 @@ def run_compile(wanted: CompileCommand, settings: Settings) -> int:
             signal.signal(number, lambda number, _: sys.exit(_SIGNAL_STATUS + number))
     variables = {name: os.environ.get(name) for name in (*SEARCH_VARIABLES, *NVCC_VARIABLES)}
     compilers, notes = Compilers(Processes(os.environ), variables), _SharedNotes(settings.folder)
-    session = Session(BuildSettings(variables), _limits(wanted), compilers, "", notes)
+    focus = split_patterns(os.environ.get(FOCUS_VARIABLE, ""))
+    session = Session(BuildSettings(variables, focus=focus), _limits(wanted), compilers, "", notes)
     with session.executor.job(wanted.output) as job:
         step = Step(session, job, wanted.output + FOLDER_SUFFIX)
         try:
@@ -64,6 +66,9 @@ def run_compile(wanted: CompileCommand, settings: Settings) -> int:
             compiled = StagedCompile(step, wanted, Cache(settings, notes), _roots(wanted.source)).run()
             write_if_changed(os.path.abspath(wanted.output), compiled.object)
             _write_depfile(wanted, os.fsdecode(compiled.header_list))
+            if focus and LEFT_OUT_MARK in compiled.object:
+                hint = f"once {FOCUS_VARIABLE} changes or ends, touch {wanted.source} so that it is compiled again"
+                step.remarks.append(f"{session.focus.note}\nhint: {hint}")
         except ToolFailedError as error:
             step.remarks += filter(None, [str(error)])
         except OSError:

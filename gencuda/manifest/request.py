@@ -31,6 +31,8 @@ class Request(NamedTuple):
     launcher: str | None = None
     cache: str | None = None
     memory: str | None = None
+    focus: str | None = None
+    """The patterns, one a line."""
     offline: bool = False
     override: Mapping[str, str] = MappingProxyType({})
     """By name of a fetched source, the folder to use instead."""

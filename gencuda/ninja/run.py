@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import IO
@@ -11,6 +12,8 @@ from typing import IO
 from gencuda.disk.layout import Layout
 from gencuda.disk.locks import CLAIM_VARIABLE
 from gencuda.execute.jobserver import inherited_descriptors, jobserver_paths, make_flags
+from gencuda.focus.patterns import Focus
+from gencuda.steps.check import read_settings
 from gencuda.toolchain.ninja_program import find_ninja
 
 _SET_PARENT_DEATH_SIGNAL = 1
@@ -46,11 +49,24 @@ def run_ninja(
         preexec_fn=ending_with_us(signal.SIGTERM),
     ) as ninja:
         try:
-            return ninja.wait()
+            status = ninja.wait()
         except BaseException:
             ninja.terminate()
             ninja.wait()  # It ends its commands, and removes their half-written files.
             raise
+    return status or _check_focus(layout, output)
+
+
+def _check_focus(layout: Layout, output: IO[str] | IO[bytes] | None) -> int:
+    """build.ninja has an edge for this, but Ninja runs it only when it builds everything."""
+    if not (settings := read_settings(layout.state(""))) or not settings.focus:
+        return 0
+    from gencuda.focus.matching import complaint_about
+
+    paths = [os.path.join(layout.work, path) for path in settings.focused_files]
+    if complaint := complaint_about(Focus(settings.focus), paths):
+        os.write((output or sys.stderr).fileno(), os.fsencode(f"{complaint}\n"))
+    return 1 if complaint else 0
 
 
 def read_graph(work: str) -> tuple[dict[str, str], dict[str, list[str]]]:

@@ -8,13 +8,15 @@ from gencuda.engine.history import StepRun, read_history
 from gencuda.engine.receipts import Receipts
 from gencuda.errors import UsageError
 from gencuda.ninja.log import outputs_logged
+from gencuda.report.advice import advice_for, seconds_by_stage
 from gencuda.report.critical_path import critical_path, longest_chain
-from gencuda.report.kernel_table import kernel_table
+from gencuda.report.kernel_table import KernelRow, kernel_table
 from gencuda.report.page import Facts, HeaderCost, SourceCost, Step
 from gencuda.report.savings import last_savings
-from gencuda.resolve.resolved import Project
+from gencuda.resolve.resolved import Project, Source
 
 _ROWS = 30
+_SLOW_SECONDS = 1
 
 
 def gather(project: Project, layout: Layout) -> Facts:
@@ -23,13 +25,13 @@ def gather(project: Project, layout: Layout) -> Facts:
     names = {layout.from_work(item.object): os.path.relpath(item.path, project.root) for item in project.sources}
     steps = {run.output: _steps(run, names) for run in runs}
     chains = {output: longest_chain(own) for output, own in steps.items()}
+    rows = [row for row in kernel_table(project, layout) if row.resources]
     costs = [
-        SourceCost(names[built], built, sum(step.seconds for step in own), own)
-        for built, own in steps.items()
-        if built in names
+        _source_cost(source, names[built], built, steps[built], rows)
+        for source in project.sources
+        if (built := layout.from_work(source.object)) in steps
     ]
     seconds = {output: sum(step.seconds for step in chain) for output, chain in chains.items()}
-    rows, compressed = kernel_table(project)
     return Facts(
         name=project.name,
         steps=sorted((step for own in steps.values() for step in own), key=lambda step: step.start),
@@ -38,8 +40,14 @@ def gather(project: Project, layout: Layout) -> Facts:
         headers=_header_costs(project, layout, list(names))[:_ROWS],
         savings=[(names[built], parts) for built, parts in last_savings(layout) if built in names],
         kernels=rows,
-        compressed_images=compressed,
     )
+
+
+def _source_cost(source: Source, path: str, built: str, steps: list[Step], rows: list[KernelRow]) -> SourceCost:
+    seconds = sum(step.seconds for step in steps)
+    kernels = {row.name for row in rows if row.origin == path} if seconds >= _SLOW_SECONDS else set()
+    advice = list(advice_for(source.settings, steps, kernels)) if seconds >= _SLOW_SECONDS else []
+    return SourceCost(path, built, seconds, steps, seconds_by_stage(steps), advice)
 
 
 def _steps(run: StepRun, names: dict[str, str]) -> list[Step]:

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from gencuda.device.arch import Arch
 from gencuda.disk.templates import render
+from gencuda.report.kernel_table import KernelRow
 
 _KINDS = (
     "compile",
@@ -35,21 +35,14 @@ class SourceCost(NamedTuple):
     object: str
     seconds: float
     steps: list[Step]
+    by_stage: dict[str, float]
+    advice: list[str]
 
 
 class HeaderCost(NamedTuple):
     path: str
     users: int
     seconds: float
-
-
-class KernelRow(NamedTuple):
-    target: str
-    name: str
-    arch: Arch
-    registers: int
-    shared_bytes: int
-    stack_bytes: int | None
 
 
 class Facts(NamedTuple):
@@ -62,7 +55,6 @@ class Facts(NamedTuple):
     savings: list[tuple[str, list[str]]]
     """For a source, what was skipped or came from the cache."""
     kernels: list[KernelRow]
-    compressed_images: int
 
 
 def report_text(facts: Facts) -> str:

@@ -1,12 +1,15 @@
 """The choices that hold for a whole build, made from the flags, the environment and the root manifest."""
 
 import re
+import shutil
 from collections.abc import Iterable
 
 from gencuda.cache.settings import AUTO, LOCATION_VARIABLE, OFF, Settings, checked_location, parse_size
 from gencuda.device.arch import parse_entry, words
-from gencuda.engine.settings import BuildSettings
+from gencuda.device.names import DEMANGLER
+from gencuda.engine.settings import FOCUS_VARIABLE, BuildSettings
 from gencuda.errors import ManifestError, Notice, Text, UsageError, suggest
+from gencuda.focus.patterns import END_THE_FOCUS, Pattern, split_patterns
 from gencuda.manifest import values
 from gencuda.manifest.blocks import Block, Texts
 from gencuda.manifest.request import PIPELINES, Request
@@ -108,6 +111,26 @@ def choose_build_settings(scope: Scope, request: Request, work: str, *, is_stage
         hint = "add `pipeline: staged` to the manifest, and use no --launcher"
         scope.report(Notice("note", "only the staged pipeline uses the cache", hint=hint))
     return settings._replace(cache=OFF, cache_is_fixed=True)
+
+
+def choose_focus(scope: Scope, request: Request, launcher: Launcher | None, with_cuda: list[Toolchain]) -> list[str]:
+    patterns = split_patterns(request.focus or scope.toolchain.machine.getenv(FOCUS_VARIABLE) or "")
+    objections = {
+        "a wheel must hold every kernel": request.wheel,
+        "an export must hold every kernel": request.export,
+        "a launcher wraps whole nvcc commands": launcher,
+        "clang cannot leave kernels out": any(toolchain.other_cuda_compiler for toolchain in with_cuda),
+        "this build compiles no CUDA": not with_cuda,
+        f"{DEMANGLER}, which comes with binutils, is not on PATH": patterns and not shutil.which(DEMANGLER),
+    }
+    if patterns and (objection := next(filter(objections.get, objections), None)):
+        given = "--focus" if request.focus else FOCUS_VARIABLE
+        raise UsageError(f"{given} cannot be used, because {objection}", hint=END_THE_FOCUS)
+    for pattern in patterns:
+        if not re.fullmatch(r"[\w$*?]+", Pattern(pattern).identifier):
+            hint = "write KERNEL<PATTERN>, such as 'scale<float, *>'"
+            raise UsageError(f"--focus '{pattern}' does not begin with a kernel's name", hint=hint)
+    return patterns
 
 
 def note_missing_speedups(scope: Scope, toolkit: Toolkit, targets: Iterable[Target]) -> None:

@@ -14,6 +14,7 @@ from gencuda.resolve.checks.results import Checks
 from gencuda.resolve.choices import (
     choose_arches,
     choose_build_settings,
+    choose_focus,
     choose_launcher,
     choose_pipeline,
     choose_pools,
@@ -86,6 +87,10 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
     tree.options.check_all_known()
     version = request.version or (scope.text(root.version).value if root.version else "")
     lock = scope.fetches.finish()
+    settings = choose_build_settings(scope, request, layout.work, is_staged=pipeline == "staged" and not launcher)
+    if focus := choose_focus(scope, request, launcher, with_cuda):
+        sources = (source for target in targets.values() for source in target.sources if source.settings.code.arches)
+        settings = settings._replace(focus=focus, focused_files=[layout.from_work(source.object) for source in sources])
     return Project(
         name=root.name.value if root.name and "$(" not in root.name.value else folder_name(scope.root),
         version=version,
@@ -98,9 +103,7 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
         ),
         launcher=launcher,
         pipeline="nvcc" if launcher else pipeline,
-        build_settings=choose_build_settings(
-            scope, request, layout.work, is_staged=pipeline == "staged" and not launcher
-        ),
+        build_settings=settings,
         host_compilers={
             used.spec: f"{used.spec.name or used.compilers.description} ({used.compilers.cxx})" for used in compiling
         },

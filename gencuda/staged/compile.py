@@ -50,6 +50,7 @@ class StagedCompile:
         step.identities = step.session.compilers.of_nvcc(command.others)
         self._action = step.action([*command.others, command.source, command.output])
         self._circumstances = [*circumstances(command.others, step.identities), str(self._is_launched)]
+        self._circumstances += step.session.settings.focus
         self._found: tuple[Trace, Stored] | None = None
 
     def run(self) -> Compiled:
@@ -81,6 +82,7 @@ class StagedCompile:
                     pipeline.run()
             finally:
                 step.printed, step.stages = os.fsencode(dry_run.warnings) + stages.printed(), pipeline.stage_runs()
+            step.printed += pipeline.focused.warnings()
             return self._finish(pipeline, by_files)
         finally:
             shutil.rmtree(plan.folder, ignore_errors=True)
@@ -129,7 +131,7 @@ class StagedCompile:
         if headers.can_be_cached:
             by_files.store(tracer.trace, [made, respelled(header_list, self._roots.hide)], Result(step.printed))
             # A warning would have to be given at its new position.
-            is_silent = not self._found and not stages.printed(by_preprocessor=False)
+            is_silent = not self._found and not stages.printed(by_preprocessor=False) + pipeline.focused.warnings()
             if is_silent and (by_text := self._text_reuse(self._arches())) and (by_host := self._text_reuse([""])):
                 by_text.store(of_host_code, [made], Result())
                 self._cache.put(by_host.key, b"")

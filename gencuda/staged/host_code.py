@@ -7,12 +7,14 @@ differ, so host code that keeps its positions is compiled with the image in it.
 
 import os
 import re
+from collections.abc import Mapping
 
 from gencuda.actions.action import Action
 from gencuda.actions.traces import digest
 from gencuda.disk.files import read
 from gencuda.engine.history import Outcome
 from gencuda.engine.reuse import circumstances
+from gencuda.focus.launches import header_text, noting_registrations
 from gencuda.inputs.depfile import read_gcc_depfile
 from gencuda.inputs.scanning import has_assembler_files
 from gencuda.staged.plan import CUDAFE, FATBINARY, HOST_CODE, IMAGE, IMAGE_CODE, INCLUDED_IMAGE, OBJECT, STUB
@@ -24,6 +26,12 @@ _AFTER_A_STUB_CALL = re.compile(rb"(__device_stub_[^\n;]*;)\s+")
 """The kernel's body stood here, and its lines decide whether the preprocessor leaves a space or a line break."""
 
 
+def _renumbered(stubs: bytes) -> bytes:
+    """The stubs' parameters are numbered on from the temporaries in the kernels, which nearly any edit changes."""
+    numbers: dict[bytes, int] = {}
+    return re.sub(rb"\b__T[0-9]+\b", lambda name: b"__T%d" % numbers.setdefault(name[0], len(numbers)), stubs)
+
+
 class HostCode:
     def __init__(self, stages: Stages) -> None:
         self._stages = stages
@@ -33,9 +41,14 @@ class HostCode:
         self.headers: list[str] = []
         """The toolkit's headers that the stubs include."""
 
-    def compile(self, stub_file: str) -> Outcome:
-        stages = self._stages
-        write(stages.path(STUB), read(stub_file))
+    def compile(self, stub_file: str, left_out: Mapping[str, str]) -> Outcome:
+        """`left_out` has the names of the kernels that a focus left out, by symbol."""
+        stages, stubs = self._stages, read(stub_file)
+        if left_out:
+            write(header := stages.path("focus.h"), header_text(left_out, stages.step.session.focus))
+            self._whole = self._whole._replace(arguments=(*self._whole.arguments, "-include", header))
+            stubs = noting_registrations(stubs)
+        write(stages.path(STUB), stubs if stages.plan.host_keeps_positions else _renumbered(stubs))
         self._stand_in = b"" if stages.plan.host_keeps_positions else self._ask_for_stand_in()
         if not self._stand_in:
             stages.order.wait(HOST_CODE, FATBINARY)

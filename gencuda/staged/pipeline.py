@@ -6,6 +6,7 @@ from collections.abc import Callable
 from gencuda.disk.files import read
 from gencuda.engine.history import Outcome, StageRun
 from gencuda.inputs.depfile import read_gcc_depfile
+from gencuda.staged.focused import FocusedCode
 from gencuda.staged.host_code import HostCode
 from gencuda.staged.optimiser import Optimiser, retargeted
 from gencuda.staged.plan import HOST_CODE, Stage, Tool
@@ -21,6 +22,7 @@ class Pipeline:
         self._stages, self._plan, self._before_cudafe = stages, stages.plan, before_cudafe
         self._gives_threads = gives_threads and stages.plan.ptxas_takes_threads
         self.host_code = HostCode(stages)
+        self.focused = FocusedCode(stages)
         self.outcomes: dict[Stage, Outcome] = {}
         self._work: dict[Tool, Callable[[Stage], Outcome]] = {
             Tool.PREPROCESSOR: self._preprocess,
@@ -66,7 +68,7 @@ class Pipeline:
 
     def _make_ptx(self, stage: Stage) -> Outcome:
         if (leader := Stage(Tool.CICC, self._leader(stage, stage.arch))) == stage:
-            return Optimiser(self._stages, stage.arch).make()
+            return self.focused.make(stage.arch) or Optimiser(self._stages, stage.arch).make()
         self._stages.order.wait(stage, leader)
         ptx = read(self._plan.actions[leader].outputs[0])
         write(self._plan.actions[stage].outputs[0], retargeted(ptx, leader.arch, stage.arch))
@@ -77,7 +79,7 @@ class Pipeline:
         self._stages.order.wait(HOST_CODE, Stage(Tool.CICC, leader))
         if not os.path.exists((optimiser := Optimiser(self._stages, leader)).stub):
             optimiser.run_front_end()
-        return self.host_code.compile(optimiser.stub)
+        return self.host_code.compile(optimiser.stub, self.focused.left_out.get(leader, {}))
 
     def _make_machine_code(self, stage: Stage) -> Outcome:
         stages, action = self._stages, self._plan.actions[stage]

@@ -185,9 +185,8 @@ def _with_files(actions: dict[Stage, Action], folder: str, host_needs_image: boo
     done = {OBJECT: host._replace(inputs=image, outputs=(f"{folder}/object",))}
     for stage, action in (actions | {HOST_CODE: host}).items():
         others = (path for other, paths in outputs.items() if other != stage for path in paths)
-        inputs = (
-            path for path in others if any(word == path or word.endswith(f"={path}") for word in action.arguments)
-        )
+        named = {word[word.find(folder) :] for word in action.arguments}
+        inputs = (path for path in others if path in named)
         tools = (f"{action.environment.get('NVVMIR_LIBRARY_DIR')}/libdevice.10.bc",) if stage.tool is Tool.CICC else ()
         done[stage] = action._replace(tools=action.tools + tools, inputs=tuple(inputs), outputs=outputs[stage])
     if host_needs_image:

@@ -85,8 +85,8 @@ class Stages:
     def store(self, key: str, outputs: tuple[str, ...], result: Result) -> None:
         self.cache.store(key, list(map(read, outputs)), result)
 
-    def reuse_or_run(self, stage: Stage, action: Action) -> Outcome:
-        if self.restore(stage, action.outputs, key := self.key(action)):
+    def reuse_or_run(self, stage: Stage, action: Action, *more: str) -> Outcome:
+        if self.restore(stage, action.outputs, key := self.key(action, *more)):
             return Outcome.CACHED
         self.store(key, action.outputs, self.run(stage, action))
         return Outcome.RAN

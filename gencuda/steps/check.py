@@ -8,13 +8,14 @@ import os
 import sys
 import threading
 
-from gencuda.actions.traces import Files, Trace
+from gencuda.actions.traces import Change, Files, Trace
 from gencuda.disk.files import PACKAGE_FOLDER, read_json
 from gencuda.disk.locks import claiming
 from gencuda.engine.receipts import Receipts
 from gencuda.engine.settings import SETTINGS_FILE, SNAPSHOT_FILE, BuildSettings
 from gencuda.execute.jobserver import jobserver_paths
 from gencuda.execute.processes import Processes, ToolFailedError
+from gencuda.focus.patterns import Focus
 from gencuda.inputs.compilers import Compilers
 from gencuda.steps import helper
 from gencuda.steps.start import Build
@@ -32,6 +33,16 @@ def current_snapshot(work: str, state: str, compilers: Compilers | None = None) 
     snapshot = (fields := read_json(f"{state}/{SNAPSHOT_FILE}")) and Trace.from_json(fields)
     ask = compilers.digest_of if compilers else None
     return snapshot if snapshot and not Files(work).changes(snapshot, {}, ask) else None
+
+
+def _withdraw_outdated(work: str, build: Build) -> None:
+    files, variables = Files(work, build.known), build.settings.traced_variables
+
+    def changes_of(trace: Trace) -> list[Change]:
+        with build.compilers.asking(trace.answers):
+            return files.changes(trace, variables, build.compilers.digest_of)
+
+    Receipts(build.state).withdraw_outdated(changes_of, build.known)
 
 
 def main(state: str, arguments: list[str]) -> int:
@@ -55,10 +66,9 @@ def main(state: str, arguments: list[str]) -> int:
             build = Build(state, settings, compilers, {}, jobserver)
             if not is_check:
                 return helper.run_alone(build, arguments)
-            files, variables = Files(work, build.known), settings.variables
-            Receipts(state).withdraw_outdated(
-                lambda trace: files.changes(trace, variables, compilers.digest_of), build.known
-            )
+            _withdraw_outdated(work, build)
+            if settings.focus:
+                print(Focus(settings.focus).note, file=sys.stderr, flush=True)
             helper.start(build, arguments[1])
     except ToolFailedError as error:
         print(error, file=sys.stderr)

@@ -21,6 +21,7 @@ from gencuda.inputs.search_path import SearchPath, gcc_search_path, listed_folde
 from gencuda.staged.command import NotStagedError, read_compile
 from gencuda.staged.compile import StagedCompile
 from gencuda.steps.compiler_caches import run_past_other_caches
+from gencuda.steps.focus import with_focus
 
 _USING_A_PROFILE = re.compile(
     r"-f(?:profile-(?:use|dir|instr-use|sample-use)|auto-profile|branch-probabilities)\b=?([^,]*)"
@@ -75,13 +76,19 @@ def precompile(step: Step, command: list[str]) -> Trace:
 
 
 def with_nvcc(step: Step, command: list[str]) -> Trace:
+    """Only the staged pipeline can leave kernels out of an object."""
+    is_focused = step.session.focus and step.output.endswith(".o")
+    return in_stages(step, command) if is_focused else _with_plain_nvcc(step, command)
+
+
+def _with_plain_nvcc(step: Step, command: list[str]) -> Trace:
     step.identities = step.session.compilers.of_nvcc(command)
 
     def make() -> Headers:
         search = nvcc_search_path(step.session.compilers, command)
         return _run(step, command, search, lambda: read_nvcc_depfile(f"{step.output}.d"), is_nvcc=True)
 
-    return _bound(step, compile_whole(step, command, make, is_cacheable=False))
+    return with_focus(step, _bound(step, compile_whole(step, command, make, is_cacheable=False)))
 
 
 def in_stages(step: Step, command: list[str]) -> Trace:
@@ -96,14 +103,14 @@ def in_stages(step: Step, command: list[str]) -> Trace:
     except NotStagedError as reason:
         session.notes.note_once(str(reason), f"{source_of(command)} and any like it use plain nvcc, since {reason}")
         remove(step.output)
-        return with_nvcc(step, command)
+        return _with_plain_nvcc(step, command)
     write_if_changed(step.output, compiled.object)
     if compiled.has_assembler_files:
         compiled.trace.add(_trace_assembler(step, command))
     if cache is own:
         own.folder.clear(but_newest=_ENTRIES_KEPT)
         step.found_in_no_cache()
-    return _bound(step, compiled.trace)
+    return with_focus(step, _bound(step, compiled.trace))
 
 
 def with_nasm(step: Step, command: list[str]) -> Trace:

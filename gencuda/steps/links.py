@@ -8,7 +8,9 @@ from gencuda.disk.files import read, write_if_changed
 from gencuda.engine.settings import ENTRY_OBJECT
 from gencuda.engine.step import Step
 from gencuda.execute.processes import ToolFailedError
+from gencuda.focus.launches import link_arguments
 from gencuda.inputs.libraries import trace_link
+from gencuda.steps.focus import with_focus
 
 _FAR_DEVICE_CODE = """SECTIONS {
   .nv_fatbin : { *(.nv_fatbin) }
@@ -37,6 +39,9 @@ def link(step: Step, command: list[str]) -> Trace:
     step.identities = [compilers.of_gcc(command[:1], links=True)]
     step.identities += [compilers.locate(named)] if named and "\n" not in named else []
     depfile: str | None = f"{step.output}.d"
+    has_runtime = any("cudart" in word for word in command)
+    if has_runtime and step.session.focus:
+        command = [*command, *link_arguments()]
     result = step.attempt(action := step.action([*command, "-Xlinker", f"--dependency-file={depfile}"]))
     if result.status and b"-dependency-file" in result.printed:  # This linker is too old to list what it reads.
         depfile, result = None, step.attempt(action := step.action(command))
@@ -47,7 +52,7 @@ def link(step: Step, command: list[str]) -> Trace:
     step.accept(result)
     trace_link(tracer := step.tracer(), compilers, command, depfile)
     tracer.trace.files = {path: state for path, state in tracer.trace.files.items() if "/far-device-code/" not in path}
-    return tracer.trace
+    return with_focus(step, tracer.trace) if has_runtime else tracer.trace
 
 
 def link_extension(step: Step, command: list[str]) -> Trace:

@@ -8,7 +8,8 @@ from gencuda.actions.tracer import CHANGED_MEANWHILE
 from gencuda.actions.traces import Trace
 from gencuda.disk.files import read, remove
 from gencuda.disk.locks import CLAIM_VARIABLE
-from gencuda.engine.history import HISTORY_FILE, StepRun
+from gencuda.engine.earlier import forget_earlier, hold_over, keep_earlier
+from gencuda.engine.history import HISTORY_FILE, Outcome, StepRun
 from gencuda.engine.receipts import Receipt, Receipts
 from gencuda.engine.session import Notes, Session
 from gencuda.engine.settings import Kind
@@ -17,7 +18,7 @@ from gencuda.execute.executor import Limits
 from gencuda.execute.jobserver import Jobserver
 from gencuda.execute.processes import ToolFailedError
 from gencuda.inputs.depfile import write_depfile
-from gencuda.steps import clang, compiles, generate, links
+from gencuda.steps import clang, compiles, focus, generate, links
 from gencuda.steps.start import Build
 
 _WORK: Mapping[Kind, Callable[[Step, list[str]], Trace]] = {
@@ -31,6 +32,7 @@ _WORK: Mapping[Kind, Callable[[Step, list[str]], Trace]] = {
     Kind.NASM: compiles.with_nasm,
     Kind.CLANG: clang.with_clang,
     Kind.NVCC: compiles.with_nvcc,
+    Kind.CHECK_FOCUS: focus.check,
     Kind.NVCC_IN_STAGES: compiles.in_stages,
 }
 
@@ -40,8 +42,9 @@ class Steps:
         os.environ[CLAIM_VARIABLE] = os.getcwd()  # A generator may call gencuda, or import an editable install.
         limits = Limits(slots, len(os.sched_getaffinity(0)), jobserver=jobserver)
         self.session = Session(build.settings, limits, build.compilers, build.state, Notes())
-        self.session.known = build.known
+        self.session.known.update(build.known)
         self._receipts = Receipts(build.state)
+        forget_earlier(build.state)
         self._history = os.open(f"{build.state}/{HISTORY_FILE}", os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND)
 
     def perform(self, arguments: list[str]) -> tuple[bool, bytes]:
@@ -57,8 +60,12 @@ class Steps:
                 step.remarks += filter(None, [str(error)])
             except OSError as error:
                 step.remarks.append(f"gencuda: error: {error.filename or output}: {error.strerror}")
-        for path in () if has_succeeded else (output, f"{output}.d"):
-            remove(path)
+        if step.outcome is Outcome.RAN:
+            session.between_tools = session.files()
+        if not has_succeeded:
+            hold_over(session.state, output)
+            remove(output)
+            remove(f"{output}.d")
         os.write(self._history, StepRun(output, step.outcome, began, step.now(), step.stages).line())
         return has_succeeded, step.messages()
 
@@ -69,37 +76,34 @@ class Steps:
         step.begin(f"{output}.d")
         is_listed = f"@{output}.rsp" in command or kind is Kind.GENERATE  # Ninja wrote the inputs into a file.
         step.listed_inputs = shlex.split(os.fsdecode(read(f"{output}.rsp"))) if is_listed else []
-        if not kind.keeps_an_equal_output:
-            remove(output)
-        trace = _WORK[kind](step, command)
+        earlier = receipts.last(output) if kind.makes_device_code else None
+        if not (trace := earlier and focus.unaffected(step, earlier, kind, command)):
+            if kind.makes_device_code:
+                keep_earlier(step.session.state, output)
+            if not kind.keeps_an_equal_output:
+                remove(output)
+            trace = _WORK[kind](step, command)
         # What a generator was found to read may be made from its own outputs, which Ninja would take for a cycle.
         for_ninja = [] if kind is Kind.GENERATE else trace.paths_read()
         trace.add(_trace_command(step, [] if kind is Kind.GENERATE else command))
         trace.files[output] = step.session.files(is_own=True).state(output)
 
-        if for_ninja and os.stat(output).st_mtime_ns < step.started_ns and kind.keeps_an_equal_output:
-            earlier = receipts.last(output)
-            if not earlier or not earlier.trace.files.keys() >= set(for_ninja):
-                os.utime(output)  # Ninja would find a new header newer than the output, and call again.
-        write_depfile(f"{output}.d", [*map(_as_ninja_needs_it(), for_ninja), receipts.path(output)])
+        has_new_inputs = for_ninja and not (earlier and earlier.trace.files.keys() >= set(for_ninja))
+        if has_new_inputs and kind.keeps_an_equal_output and os.stat(output).st_mtime_ns < step.started_ns:
+            os.utime(output)  # Ninja would find a new header newer than the output, and call again.
+        write_depfile(f"{output}.d", [*_as_ninja_needs_them(for_ninja), receipts.path(output)])
         ended_ns = max(step.started_ns, os.stat(output).st_mtime_ns)
         receipts.write(output, Receipt(kind.value, [*command, *step.listed_inputs], ended_ns, trace))
         late = (doubt for doubt in trace.doubts[:1] if doubt.endswith(CHANGED_MEANWHILE))
         step.remarks += (f"gencuda: note: {doubt}, so the next build runs it again" for doubt in late)
 
 
-def _as_ninja_needs_it() -> Callable[[str], str]:
+def _as_ninja_needs_them(paths: list[str]) -> list[str]:
     """Ninja would drop `link/..` from a path without following the link."""
-    real: dict[str, str] = {}
-
-    def spelled(path: str) -> str:
-        folder, climb, rest = path.rpartition("/../")
-        if climb and folder not in real:
-            is_same = os.path.realpath(f"{folder}/..") == os.path.realpath(os.path.normpath(f"{folder}/.."))
-            real[folder] = f"{folder}/.." if is_same else os.path.realpath(f"{folder}/..")
-        return f"{real[folder]}/{rest}" if climb else path
-
-    return spelled
+    parts = [path.rpartition("/../") for path in paths]
+    real = {folder: os.path.realpath(f"{folder}/..") for folder in {folder for folder, climb, _ in parts if climb}}
+    moved = {folder for folder, path in real.items() if path != os.path.realpath(os.path.normpath(f"{folder}/.."))}
+    return [f"{real[folder]}/{rest}" if folder in moved else folder + climb + rest for folder, climb, rest in parts]
 
 
 def _trace_command(step: Step, command: list[str]) -> Trace:

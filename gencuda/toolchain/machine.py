@@ -13,7 +13,7 @@ from typing import NamedTuple
 from gencuda.actions.action import Result
 from gencuda.disk.answers import Answers
 from gencuda.disk.watch import Watcher
-from gencuda.engine.settings import NVCC_VARIABLES, SEARCH_VARIABLES
+from gencuda.engine.settings import FOCUS_VARIABLE, NVCC_VARIABLES, SEARCH_VARIABLES
 from gencuda.errors import NoAnswerError, ToolError
 from gencuda.execute.processes import Processes, ToolFailedError, gave_no_answer
 from gencuda.inputs.compilers import Compilers
@@ -25,7 +25,7 @@ PKG_CONFIG_VARIABLES = ("PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR", "PKG_CONFIG_SYSR
 _ALWAYS_RECORDED = (
     *("PATH", "CUDA_ARCHS", "CUDA_PTX_ARCHS", "GENCUDA_CUDA", "CUDACXX", "CUDA_PATH", "CUDA_HOME"),
     *("CUDAHOSTCXX", "CXX", "CC", "AR", "MPI_HOME", "PKG_CONFIG", *PKG_CONFIG_VARIABLES),
-    *("CMAKE_PREFIX_PATH", "CONDA_PREFIX"),
+    *("CMAKE_PREFIX_PATH", "CONDA_PREFIX", FOCUS_VARIABLE),
     *FLAG_VARIABLES,
 )
 """A later edit may make a project need these, when Ninja runs in some other shell."""

@@ -39,12 +39,12 @@ def test_the_report_describes_the_last_build(project):
         ["build/bin/demo", "link or other"],
     ]
     slowest = table(page, "sources")[0]
-    assert (slowest[0], "cicc 80:" in slowest[2], "ptxas 86:" in slowest[2]) == ("k.cu", True, True)
+    assert (slowest[0], "cicc:" in slowest[2], "ptxas:" in slowest[2]) == ("k.cu", True, True)
     assert [row[:2] for row in table(page, "headers")] == [["hot.cuh", "1"]]
     rows = table(page, "kernels")
-    assert rows[0][:3] == ["demo", "void tiled<float>(float*, int)", "sm_80"]
+    assert rows[0][:3] == ["demo", "tiled<float>(float*, int)", "sm_80"]
     usage = tools.output(tools.need("cuobjdump"), "-res-usage", project / "build/obj/demo/k.cu.o")
-    assert [tuple(row[3:]) for row in rows] == [
+    assert [(row[3], row[7], row[6]) for row in rows] == [
         (r, shared, stack) for r, stack, shared in re.findall(r"REG:(\d+) STACK:(\d+) SHARED:(\d+)", usage)
     ]
 

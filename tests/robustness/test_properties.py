@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from gencuda.device.contents import read_contents
 from gencuda.device.coverage import VERDICTS, Coverage
 from gencuda.device.elf import DamagedError
-from gencuda.device.resources import kernels
+from gencuda.device.resources import resources_in
 from gencuda.errors import Error
 from gencuda.exports.cargo import cargo_directives
 from gencuda.packages.libraries import Library
@@ -219,6 +219,6 @@ def test_a_damaged_device_file_gives_no_traceback(project):
             contents = read_contents(memoryview(data), "file")
             assert Coverage(contents.units).verdict(80) in VERDICTS
             for image in (image for unit in contents.units for image in unit.images if image.kind == "sass"):
-                kernels(image.data)
+                list(resources_in(image.data))
 
     check()

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from gencuda.device.arch import listed, words
-from gencuda.device.supported import supported
 from gencuda.errors import Notice
 from gencuda.manifest.blocks import Block, Texts
 from gencuda.resolve.evaluate.conditions import blocks_holding
 from gencuda.resolve.evaluate.scope import Scope
+from gencuda.resolve.evaluate.supported import supported
 from gencuda.toolchain.arches import Selection
 
 

@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from gencuda.device.arch import parse_entry
-from gencuda.device.supported import supported
 from gencuda.errors import ManifestError, Text, suggest
 from gencuda.manifest import values
 from gencuda.manifest.blocks import ALL_LANGUAGES, LANGUAGES, Block, PackageRequest, Texts
@@ -13,6 +12,7 @@ from gencuda.packages.provider import Package
 from gencuda.resolve.evaluate.options import BUILT_IN_CONDITIONS, normalised
 from gencuda.resolve.evaluate.packages import find_requested
 from gencuda.resolve.evaluate.scope import Scope
+from gencuda.resolve.evaluate.supported import supported
 from gencuda.toolchain.spec import SYSTEMS, platform_name
 
 _PLATFORM_CONDITIONS = ("os", "cpu", "compiler", "compiler_version", "cuda_compiler")

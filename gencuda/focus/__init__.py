@@ -1,0 +1,1 @@
+"""A focused build compiles only some instantiations of a kernel template."""

@@ -8,6 +8,7 @@ a build takes, and never what it makes.
 
 import contextlib
 import os
+import re
 import threading
 import weakref
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from gencuda.actions.traces import digest
 from gencuda.disk.files import read
 from gencuda.engine.history import Outcome
 from gencuda.staged.plan import CUDAFE, MODULE_ID, Stage, Tool
+from gencuda.staged.positions import without_markers
 from gencuda.staged.stages import ASKING_FOR_THE_ARCH, Stages, write
 
 CHOICE_VARIABLE = "GENCUDA_FINGERPRINT"
@@ -33,6 +35,8 @@ _FRONT_END_OUTPUTS = {
     "--stub_file_name": "stub.c",
     "--gen_device_file_name": "gpu",
 }
+_DEVICE_CODE = re.compile(rb"\n#if 0\n.*?\n#endif", re.DOTALL)
+"""cudafe++ leaves it in the host code, switched off."""
 _being_compiled: "weakref.WeakValueDictionary[str, threading.Semaphore]" = weakref.WeakValueDictionary()
 _registering = threading.Lock()
 
@@ -42,6 +46,7 @@ class _Fingerprint(NamedTuple):
     arch: str
     """The arch that it was taken as."""
     result: Result
+    stubs: bytes
 
 
 def retargeted(ptx: bytes, old: str, new: str) -> bytes:
@@ -74,8 +79,9 @@ class Optimiser:
         stages = self._stages
         if stages.restore(self._stage, self._action.outputs, stages.key(self._action)):
             return Outcome.CACHED
-        if not self._pays() or not (fingerprint := self._take(self._comparable_text())):
-            return self._compile(None)
+        is_kernel_edit = self._choice is None and self._weight(self._arch) >= _PAYS_AFTER_AN_EDIT and self._note_edit()
+        if is_kernel_edit or not self._pays() or not (fingerprint := self._take(self._comparable_text())):
+            return self._compile(None, is_kernel_edit=is_kernel_edit)
         with _registering:
             turn = _being_compiled.setdefault(fingerprint.key, threading.Semaphore())
         with turn:  # Another arch may be compiling the same code just now.
@@ -115,13 +121,18 @@ class Optimiser:
             action = front_end.with_values(as_arch | others)._replace(folder="/")
             if not (result := stages.attempt(self._stage, action, "front end")).status:
                 command = self._action.with_values(as_arch).with_arguments(self._without_arch)._replace(inputs=())
-                return _Fingerprint(stages.key(command, digest(read(self._scratch("ir")))), taken_as, result)
+                return _Fingerprint(
+                    stages.key(command, digest(read(self._scratch("ir")))),
+                    taken_as,
+                    result,
+                    read(self._scratch("stub.c")),
+                )
         return None
 
     def _without_arch(self, word: str) -> str:
         return word.replace(self._stages.path(f"{self._arch}."), "")
 
-    def _compile(self, fingerprint: _Fingerprint | None) -> Outcome:
+    def _compile(self, fingerprint: _Fingerprint | None, *, is_kernel_edit: bool = False) -> Outcome:
         stages = self._stages
         result = stages.run(self._stage, self._action)
         stages.store(stages.key(self._action), self._action.outputs, result)
@@ -129,11 +140,14 @@ class Optimiser:
             return Outcome.RAN
         made = [read(self._action.outputs[0]), read(stages.path(MODULE_ID))]
         weight = result.seconds / max(stages.results[CUDAFE].seconds * _FINGERPRINT_PER_CUDAFE, 0.01)
-        if fingerprint := fingerprint or (self._take(self._comparable_text()) if weight >= _PAYS_AT_ONCE else None):
+        pays_at_once = weight >= _PAYS_AT_ONCE and not is_kernel_edit
+        if fingerprint := fingerprint or (self._take(self._comparable_text()) if pays_at_once else None):
             weight = result.seconds / max(fingerprint.result.seconds, 0.01)
             self._publish(fingerprint, result, *made)
-        elif _PAYS_AFTER_AN_EDIT <= weight < _PAYS_AT_ONCE:
+        elif weight >= _PAYS_AFTER_AN_EDIT and not pays_at_once:
             self._cache.store(self._kept_key, [self._comparable_text(), *made], result, is_local=True)
+        if weight >= _PAYS_AFTER_AN_EDIT and not self._weight(self._arch):
+            self._note_edit()
         self._cache.put(self._weight_key(self._arch), b"%.1f" % weight, is_local=weight < _PAYS_AFTER_AN_EDIT)
         return Outcome.RAN
 
@@ -161,7 +175,27 @@ class Optimiser:
         write(self._action.outputs[0], retargeted(ptx, fingerprint.arch, self._arch))
         if fingerprint.result.printed:
             self.run_front_end()
+        elif not self._stages.plan.keeps_positions and _NEUTRAL_START not in fingerprint.stubs:
+            write(self.stub, fingerprint.stubs)  # They are the real ones, so the front end need not run again.
         return True
+
+    def _note_edit(self) -> bool:
+        """Tells whether the edit since the last call was to device code in the source itself.
+
+        That nearly always changes a kernel, so a fingerprint would be wasted, unless it lets other arches share.
+        """
+        stages, key = self._stages, digest(self._weight_key(self._arch), self._stages.step.session.work)
+        host_code = without_markers(_DEVICE_CODE.sub(b"", read(stages.plan.actions[CUDAFE].outputs[-1])))
+        now = [
+            stages.digest_of(stages.source),
+            digest(self._comparable_text()),
+            digest(host_code.translate(None, b" \n")),
+        ]
+        before = (self._cache.get_local(key) or b"").decode().split()
+        self._cache.put(key, " ".join(now).encode(), is_local=True)
+        families = list(stages.plan.fingerprinted_as.values())
+        is_alone = families.count(stages.plan.fingerprinted_as[self._arch]) == 1
+        return is_alone and list(map(str.__eq__, before, now)) == [False, False, True]
 
     def _weight_key(self, arch: str) -> str:
         """It leaves out the flags and the checkout, which seldom decide whether a source is heavy."""

@@ -50,7 +50,9 @@ def test_figures_code_and_changes(project):
     assert project.call("kernels", "twin(int*)", "--ptx", "--arch", "120").out.count(".entry") == 1
 
     project.write({"k.cu": SOURCE + "a slip"}).ninja(status=1)
-    project.write({"k.cu": SOURCE.replace("0x1234", "0x4321 + p[1] * p[2]").replace("float, 2", "float, 3")}).ninja()
+    project.write(
+        {"k.cu": SOURCE.replace("0x1234", "0x4321 + p[1] / p[2] / p[3]").replace("float, 2", "float, 3")}
+    ).ninja()
     states = {row["signature"]: row["state"] for row in listed(project, "--arch", "80")}
     assert list(states.values()) == ["same", "removed", "new", "same", "changed"]
     assert re.search(r"\d+ \(\+\d+\) .* changed", project.call("kernels", "twin(int*)").out)

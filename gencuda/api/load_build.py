@@ -1,6 +1,7 @@
 """Builds for `load`, in one process at a time."""
 
 import os
+import re
 import sys
 import tempfile
 import warnings
@@ -12,7 +13,7 @@ from gencuda.api.one_target import blaming_arguments, pass_on
 from gencuda.builddir.claim import claimed
 from gencuda.builddir.configuration import read_record
 from gencuda.builddir.snapshot import trace_of_build
-from gencuda.builddir.summary import read_summary, summary_of
+from gencuda.builddir.summary import summary_of
 from gencuda.commands.configure import configure_claimed
 from gencuda.disk.files import PACKAGE_FOLDER, read, write_if_changed
 from gencuda.disk.layout import Layout, is_within
@@ -25,6 +26,8 @@ from gencuda.ninja.run import run_ninja
 from gencuda.packages.python.environment import site_folders
 from gencuda.packages.python.torch import EXTENSION_MACRO
 from gencuda.resolve.resolved import Project
+
+_ABOUT_A_FOCUS = re.compile(r"^gencuda: note: this build is focused|: warning: (the machine code|so may that) of ")
 
 
 def build(
@@ -52,15 +55,14 @@ def build(
 
 
 def build_quietly(layout: Layout, goals: list[str], jobs: int | None) -> str:
-    """Returns what the build printed if it is a focused one, which must not go unnoticed."""
+    """Returns what the build said about a focus, which must not go unnoticed."""
     with tempfile.TemporaryFile() as log:
         status = run_ninja(layout, ["--quiet", *goals], jobs, log)
         log.seek(0)
         printed = log.read().decode(errors="replace").rstrip()
     if status:
         raise BuildError(f"the build failed\n{printed}".rstrip())
-    lines = (line for line in printed.split("\n") if not line.startswith("ninja: "))
-    return "\n".join(lines) if read_summary(layout).is_focused else ""
+    return "\n".join(line for line in printed.split("\n") if _ABOUT_A_FOCUS.search(line))
 
 
 def _record(layout: Layout, project: Project, focus_note: str) -> Built:

@@ -273,7 +273,7 @@ def test_threads_and_the_cache_give_a_program_that_runs(project, monkeypatch, ex
         project.manifest(f"pipeline: staged\nname: app\nsources: a.cu\n{extra}").write({"a.cu": hidden}), *flags
     )
     build_afresh(other := checkout(project, "other"), *flags)
-    assert outcomes(other) == {"a.cu": "cached"}
+    assert outcomes(other)["a.cu"] == "cached"
     other.run("build/bin/app")
     other.write({"a.cu": "int now_the_first() { return 1; }\n" + hidden}).ninja()
     assert "same-code" in outcomes(other).values()

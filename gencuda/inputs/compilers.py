@@ -64,8 +64,9 @@ class Compilers:
         """The question is a command in the shell's quoting. One without arguments is not run."""
         if question not in self._identities:
             command = shlex.split(question)
-            program = self._find(command[0])
-            answer = self.ask(*command) if program and command[1:] else ""
+            if not (program := self._find(command[0])):  # This is not kept, since the build may yet make the program.
+                return Identity(question, digest(""), (), ())
+            answer = self.ask(*command) if command[1:] else ""
             nvccs = dict(_NVCC_VARIABLE.findall(answer))
             lines = list(_COMMAND.finditer(answer))
             names = (line[1].replace('"', "").replace("$CICC_PATH", nvccs.get("CICC_PATH", "")) for line in lines)

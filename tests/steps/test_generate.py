@@ -109,3 +109,15 @@ def test_a_depfile_names_further_inputs(project, each_ninja):
     assert (project / "build/gen/demo/o").read_text() == "2"
     assert "did not write build/gen/demo/other.d" in project.manifest(manifest % "other.d").ninja(status=1).out
     assert "must lie below $(out_dir)" in project.manifest(manifest % "../deps.d").refusal()
+
+
+def test_one_build_is_enough_after_its_program_was_cleaned(project):
+    manifest = """
+        targets:
+          maker: {sources: maker.c}
+          made: {type: generated, command: [$(target.maker), $(out)], outputs: o}
+    """
+    maker = '#include <stdio.h>\nint main(int count, char** words) { return !fopen(words[1], "w"); }'
+    project.manifest(manifest).write({"maker.c": maker}).build()
+    project.ninja("-t", "clean")
+    assert project.make() == {"maker.c.o", "maker", "o"}

@@ -1,9 +1,11 @@
 """Runs an action as a process on this machine."""
 
+import contextlib
 import os
 import re
 import signal
 import subprocess
+import time
 from collections.abc import Mapping
 
 from gencuda.actions.action import Action, Result
@@ -38,6 +40,7 @@ class Processes:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self.environment = environment
         self._running: set[int] = set()
+        self._is_stopped = False
 
     def run(self, action: Action) -> Result:
         variables = {**self.environment, **action.environment}
@@ -56,8 +59,17 @@ class Processes:
             self._running.discard(process.pid)
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
+        if self._is_stopped:  # A tool may catch the signal, and report success with its work half done.
+            raise ToolFailedError
         return Result(printed, usage.ru_utime + usage.ru_stime, process.returncode, usage.ru_maxrss * 1024)
 
     def stop(self) -> None:
+        self._is_stopped = True
         for process in list(self._running):
-            os.kill(process, signal.SIGTERM)
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(process, signal.SIGTERM)
+
+    def wait(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self._running and time.monotonic() < deadline:
+            time.sleep(0.005)

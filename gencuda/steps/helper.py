@@ -116,6 +116,9 @@ class _Helper:
             for client in [] if self._ninja.is_alive() else list(self._clients):
                 self._signal(client, succeeded=False)
             shutil.rmtree(self._folder, ignore_errors=True)
+            if steps:
+                steps.session.processes.wait(seconds=1)  # The tools get that long to clean up.
+            os.killpg(0, signal.SIGKILL)  # No tool may still be writing once the next build has the lock.
             os._exit(0)
 
     def _let_go_of_ninjas_pipes(self) -> None:

@@ -113,3 +113,18 @@ def test_the_client_also_runs_under_bash(project):
         .out
     )
     project.run("build/bin/demo")
+
+
+@pytest.mark.parametrize("on_signal", ["", "exit 0"])
+def test_a_tool_that_catches_the_signal_ends_too_and_is_not_trusted(project, on_signal):
+    script = f'trap "{on_signal}" TERM; echo half >"$1"; echo $$ >began; while [ -e hold ]; do sleep 0.02; done'
+    project.manifest("type: generated\ncommand: sh make.sh $(out)\noutputs: o", "hold", "began")
+    project.write({"make.sh": script}).configure()
+    try:
+        with subprocess.Popen([tools.need("ninja")], cwd=project.root, stdout=subprocess.DEVNULL) as ninja:
+            wait_until((project / "began").read_text)
+            ninja.kill()
+        wait_until(lambda: not is_alive(int((project / "began").read_text())))
+    finally:
+        (project / "hold").unlink()
+    assert project.make() == {"o"}

@@ -94,7 +94,8 @@ class _Helper:
             signal.signal(ending, lambda *_: setattr(self, "_is_ending", True))
         steps, unread = None, b""
         try:
-            while self._ninja.is_alive() and not self._is_ending:
+            # If its folder is removed, clients run their steps themselves, and need the lock for that.
+            while self._ninja.is_alive() and not self._is_ending and os.fstat(requests).st_nlink:
                 if select.select([requests], [], [], _POLL_SECONDS)[0]:
                     *numbers, unread = (unread + os.read(requests, 1 << 16)).split(b"\n")
                     if _STOP in numbers:

@@ -1,6 +1,7 @@
 """The build's helper process, through real Ninja runs."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -128,3 +129,18 @@ def test_a_tool_that_catches_the_signal_ends_too_and_is_not_trusted(project, on_
     finally:
         (project / "hold").unlink()
     assert project.make() == {"o"}
+
+
+def test_a_build_ends_although_the_helpers_folder_was_removed(project, held):
+    shutil.rmtree(held.folder)
+    (project / "hold").unlink()
+    assert held.wait(30) == 0, held.stdout.read()
+    assert project.make() == set()
+
+
+def test_a_client_that_cannot_write_its_request_does_not_wait_for_ever(project, held):
+    blocked = f'mkdir "{held.folder}/$$"; exec sh build/.gencuda/run tool made touch made'
+    with subprocess.Popen(["timeout", "30", "sh", "-c", blocked], cwd=project.root) as client:
+        wait_until(lambda: not is_alive(held.helper))
+        (project / "hold").unlink()
+    assert (client.returncode, held.wait(30)) == (0, 0)

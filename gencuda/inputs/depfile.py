@@ -7,8 +7,10 @@ from collections.abc import Iterable
 
 from gencuda.disk.files import read
 
-_UNREADABLE = re.compile(r"""['"&;*?<>|^`\t\\\n]|:$""")
+_UNREADABLE = re.compile(r"""['"&;*?<>|^`\\\x00-\x1f\x7f]|:$""")
 """No escape gets these characters past Ninja 1.11's depfile reader."""
+_ESCAPED_BLANK = re.compile(r"\\(\\*)\1([ \t])")
+"""gcc also doubles the backslashes that stand before it."""
 
 
 def read_nvcc_depfile(path: str) -> list[str]:
@@ -18,7 +20,8 @@ def read_nvcc_depfile(path: str) -> list[str]:
 
 def read_gcc_depfile(path: str) -> list[str]:
     """Returns the prerequisites of all its rules."""
-    lines = re.sub(r"\\\r?\n", " ", os.fsdecode(read(path))).replace("\\ ", "\0").splitlines()
+    text = re.sub(r"\\\r?\n", " ", os.fsdecode(read(path)))
+    lines = re.split(r"\r?\n", _ESCAPED_BLANK.sub(lambda found: found[1] + found[2].replace(" ", "\0"), text))
     names = (name for line in lines for name in re.split(r":(?:\s|$)", line + ":", maxsplit=1)[1][:-1].split(" "))
     plain = (name.replace("\0", " ").replace("\\#", "#").replace("$$", "$") for name in names if name)
     return list(dict.fromkeys(plain))

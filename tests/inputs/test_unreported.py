@@ -153,3 +153,8 @@ def test_has_include_under_ccache_in_a_new_build_folder(project, monkeypatch, tm
     project.build(*(["--launcher", ccache] if how == "launcher" else []))
     project.write({"new.h": ""}).run("rm", "-r", "build")
     returns(project, 2)
+
+
+@pytest.mark.parametrize("name", ["a\tb.h", "a\\ b.h", "a\fb.h"])
+def test_a_header_with_an_odd_name(project, name):
+    returns(start(project, f'#include "{name}"', **{name: "#define N 1"}).write({name: "#define N 2"}), 2)

@@ -70,6 +70,10 @@ class Headers:
         folder, scanned = path.rpartition("/")[0], scan_file(path, self.tracer.files.digest(path))
         self._scans.append((folder, scanned))
         self._look_up_all(folder, scanned.names)
+        # A header that was only asked for may have just been removed. System headers ask too often to doubt them all.
+        if not path.startswith("/") and (asked := [name.name for name in scanned.names if name.is_question]):
+            places = (folder, *self._search.quoted, *self._search.unplaced)
+            self.tracer.existing([os.path.join(place, name) for place in places for name in asked])
 
     def _look_up_all(self, folder: str, names: Iterable[Name]) -> None:
         for name in names:

@@ -15,6 +15,7 @@ _CLOCK_MACROS = (b"__TIME__", b"__DATE__", b"__TIMESTAMP__")
 _HEADER_NAME = re.compile(rb'["<]([\w./+-]{1,200}\.(?:h|hh|hpp|hxx|cuh|inc|inl|def))[">]')
 _INCLUDE_LINE = re.compile(rb'#[ \t]*include[ \t]*["<]')
 _ASSEMBLER_DIRECTIVE = re.compile(rb'\.(?:incbin|INCBIN|(?:include|INCLUDE)\s+\\?")')
+_QUESTION_RENAMED = re.compile(rb"(?:define[ \t]+|-D)\w+(?i:(?<!has_include))[ \t=]+__has_include\w*\b(?![ \t]*\()")
 _LONGEST_LINE = 2000
 
 
@@ -23,6 +24,7 @@ class Name(NamedTuple):
     is_quoted: bool
     is_next: bool = False
     """Whether the search goes on past a match, as for `#include_next`."""
+    is_question: bool = False
 
 
 class Scan(NamedTuple):
@@ -55,7 +57,8 @@ def has_assembler_files(text: bytes) -> bool:
 
 
 def scan(text: bytes) -> Scan:
-    names, includes_by_macro, asks_by_macro = set[Name](), False, False
+    names, includes_by_macro = set[Name](), False
+    asks_by_macro = b"__has_include" in text and bool(_QUESTION_RENAMED.search(text))
     for at in (found.start() for word in (b"include", b"INCLUDE") for found in re.finditer(word, text)):
         is_next = text[at + 7 : at + 12].lower() == b"_next"
         before, after = text[max(at - 40, 0) : at].rstrip(b" \t"), text[at + (12 if is_next else 7) : at + 400]
@@ -66,7 +69,7 @@ def scan(text: bytes) -> Scan:
         rest = after.lstrip(b" \t(\\\r\n")
         name, closed, _ = rest[1:].partition(_CLOSING.get(rest[:1], b"\0"))
         if closed and name and b"\n" not in name and b"\0" not in name:
-            names.add(Name(os.fsdecode(name), rest[:1] == b'"', is_next))
+            names.add(Name(os.fsdecode(name), rest[:1] == b'"', is_next, is_question))
         elif not is_question:
             includes_by_macro = True
         elif not _only_wraps_the_question(text[max(at - _LONGEST_LINE, 0) : at + 7], rest):

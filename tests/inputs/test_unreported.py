@@ -158,3 +158,21 @@ def test_has_include_under_ccache_in_a_new_build_folder(project, monkeypatch, tm
 @pytest.mark.parametrize("name", ["a\tb.h", "a\\ b.h", "a\fb.h"])
 def test_a_header_with_an_odd_name(project, name):
     returns(start(project, f'#include "{name}"', **{name: "#define N 1"}).write({name: "#define N 2"}), 2)
+
+
+def test_has_include_under_another_name(project):
+    header = "#define HAS __has_include\n" + (ASKING % '"new.h"').replace("__has_include", "HAS")
+    returns(start(project, header, "pipeline: staged").write({"new.h": ""}), 2)
+
+
+def build_and_meanwhile(project, monkeypatch, change, manifest, files):
+    """Makes the change once, after the compiler has read its inputs and before it ends."""
+    then = f'case "$*" in *" -c a.c"*) [ -e ../changed ] || {{ {change}; touch ../changed; }};; esac'
+    monkeypatch.setenv("CC", project.script("../cc", f'gcc "$@" || exit; {then}'))
+    project.write({"gencuda.yaml": f"sources: a.c\n{manifest}", "a.c": RETURNS_N} | files).configure()
+    assert "changed while this ran" in project.ninja().out
+
+
+def test_a_header_that_was_only_asked_for_is_removed_during_the_compile(project, monkeypatch):
+    build_and_meanwhile(project, monkeypatch, "rm old.h", "pipeline: staged", {"n.h": ASKING % '"old.h"', "old.h": ""})
+    returns(project, 1)

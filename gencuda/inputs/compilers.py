@@ -107,7 +107,8 @@ class Compilers:
         language = command[command.index("-x") + 1] if "-x" in command else ""
         compiling = ("-c", "-x", "c" if language in ("c", "c-header") or "assembler" in language else "c++")
         arguments = ("-###", *(() if links else compiling), os.devnull, "-o", os.devnull)
-        return self.identify(shlex.join((*driver_of(command), *arguments)))
+        tool_folders = (word for at, word in enumerate(command) if word.startswith("-B") or command[at - 1] == "-B")
+        return self.identify(shlex.join((*driver_of(command), *tool_folders, *arguments)))
 
     def of_nvcc(self, command: Sequence[str]) -> list[Identity]:
         """Identifies nvcc, and then its host compiler."""

@@ -1,10 +1,13 @@
 """Works out where a compile looked for its headers. Its depfile only says where it found them."""
 
+import contextlib
 import os
+import shlex
 from collections.abc import Iterable, Sequence
 
 from gencuda.actions.tracer import Tracer
 from gencuda.actions.traces import A_FILE, Trace
+from gencuda.disk.files import read
 from gencuda.inputs.scanning import Name, header_names_in, quoted_header_names, scan, scan_file
 from gencuda.inputs.search_path import SearchPath
 
@@ -13,7 +16,7 @@ class Headers:
     """Adds a compile's headers to a tracer's trace."""
 
     def __init__(self, tracer: Tracer, search: SearchPath, command: Sequence[str]) -> None:
-        self.tracer, self._search = tracer, search
+        self.tracer, self._search, self._words = tracer, search, command
         self._command = os.fsencode(" ".join(command))
         self._scans = [("", scan(self._command))]
         """Each file's folder, and what the file asks for."""
@@ -46,6 +49,7 @@ class Headers:
             self._take_in(path)
         self._look_up_names_from_macros()
         self._read_twins()
+        self._read_flag_files(self._words)
         return self
 
     def add_trace(self, precompiled: Trace) -> None:
@@ -115,6 +119,13 @@ class Headers:
         if asking := [folder for folder, item in self._scans if item.asks_by_macro]:
             for folder in dict.fromkeys((*asking, *search.quoted, *search.unplaced)):
                 tracer.list_tree(folder)
+
+    def _read_flag_files(self, words: Sequence[str]) -> None:
+        """Reads each `@file`, and those that it names in turn."""
+        for path in (word[1:] for word in words if word.startswith("@") and word[1:] not in self.tracer.trace.files):
+            self.tracer.read(path)
+            with contextlib.suppress(OSError, ValueError):
+                self._read_flag_files(shlex.split(os.fsdecode(read(path))))
 
     def _read_twins(self) -> None:
         """gcc does not list a `#pragma once` header that has the same bytes as one that it has already read."""

@@ -176,3 +176,21 @@ def build_and_meanwhile(project, monkeypatch, change, manifest, files):
 def test_a_header_that_was_only_asked_for_is_removed_during_the_compile(project, monkeypatch):
     build_and_meanwhile(project, monkeypatch, "rm old.h", "pipeline: staged", {"n.h": ASKING % '"old.h"', "old.h": ""})
     returns(project, 1)
+
+
+def test_a_file_of_flags_that_another_names(project, monkeypatch):
+    files = {"n.h": "", "outer": "@inner", "inner": "-DN=1"}
+    build_and_meanwhile(project, monkeypatch, "echo -DN=2 >inner", "flags: {c: ['@outer']}", files)
+    returns(project, 2)
+    returns(project.write({"inner": "-DN=3"}), 3)
+
+
+def test_an_assembler_that_a_flag_chooses(project):
+    project.script("tools/as", 'exec as --defsym V=1 "$@"')
+    start(
+        project,
+        'asm(".pushsection .data; n: .byte V; .popsection"); extern char n;\n#define N n',
+        "flags: {c: -Btools/}",
+    )
+    project.script("tools/as", 'exec as --defsym V=2 "$@"')
+    returns(project, 2)

@@ -98,7 +98,7 @@ class _Helper:
             while self._ninja.is_alive() and not self._is_ending and os.fstat(requests).st_nlink:
                 if select.select([requests], [], [], _POLL_SECONDS)[0]:
                     *numbers, unread = (unread + os.read(requests, 1 << 16)).split(b"\n")
-                    if _STOP in numbers:
+                    if _STOP in numbers or not self._ninja.is_alive():  # A pasted command then runs by itself.
                         break
                     if not steps:
                         from gencuda.steps.perform import Steps  # A build that has nothing to do never needs it.

@@ -144,3 +144,13 @@ def test_a_client_that_cannot_write_its_request_does_not_wait_for_ever(project, 
         wait_until(lambda: not is_alive(held.helper))
         (project / "hold").unlink()
     assert (client.returncode, held.wait(30)) == (0, 0)
+
+
+def test_a_command_pasted_just_after_ninja_has_ended_is_run(project, held):
+    os.kill(held.helper, signal.SIGSTOP)
+    held.kill()
+    held.wait()
+    with subprocess.Popen(["sh", "build/.gencuda/run", "tool", "made", "touch", "made"], cwd=project.root) as client:
+        time.sleep(0.2)
+        os.kill(held.helper, signal.SIGCONT)
+    assert client.returncode == 0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gencuda.actions.traces import digest
 
-_ONLY_PLACES = ("PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH")
+_ONLY_PLACES = ("PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "LD_RUN_PATH")
 """These differ from shell to shell. They stay out of keys, because tools and libraries count by their bytes."""
 
 

@@ -3,7 +3,7 @@
 import os
 import stat
 
-from gencuda.actions.traces import A_FILE, Files, Trace, list_folder
+from gencuda.actions.traces import A_FILE, Files, Listing, Trace, list_folder
 
 CHANGED_MEANWHILE = "changed while this ran"
 
@@ -40,14 +40,23 @@ class Tracer:
             self.trace.files[folder] = "", self.files.kind(folder)
         return folder if self.files.kind(folder) == A_FILE else ""
 
+    def list_folder(self, folder: str) -> Listing:
+        listing = list_folder(self.files.full_path(folder))
+        self.trace.listings[folder] = listing.digest()
+        return listing
+
+    def is_busy(self, folder: str) -> bool:
+        """Tells whether others write there all the time, as they do in the build folder and in /tmp."""
+        status = self.files.status(real := os.path.realpath(self.files.full_path(folder)))
+        return not status or bool(status.st_mode & stat.S_ISVTX) or f"{real}/".startswith((self._build, "/proc/"))
+
     def list_tree(self, top: str) -> list[str]:
         """Notes every name below a folder, and returns the paths of the files."""
         files, pending, seen = list[str](), [top], set[str]()
         while pending:
             if (real := self.resolve(folder := pending.pop())) not in seen and os.access(real or "/", os.R_OK):
                 seen.add(real)
-                listing = list_folder(self.files.full_path(folder))
-                self.trace.listings[folder] = listing.digest()
+                listing = self.list_folder(folder)
                 files += (os.path.join(folder, name) for name in listing.files)
                 pending += (os.path.join(folder, name) for name in listing.folders)
         return files
@@ -58,8 +67,7 @@ class Tracer:
             folder = self.resolve(path)
             while not (status := self.files.status(folder or "/")):
                 folder = folder.rpartition("/")[0]
-            is_busy = status.st_mode & stat.S_ISVTX or f"{folder}/".startswith(self._build)
-            if status.st_mtime_ns >= self._started_ns and not is_busy:
+            if status.st_mtime_ns >= self._started_ns and not self.is_busy(folder or "/"):
                 self._doubt(path)
         return [path for path in paths if self.files.kind(path) == A_FILE]
 

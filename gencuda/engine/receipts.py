@@ -71,6 +71,9 @@ class Receipts:
         with contextlib.suppress(FileNotFoundError), os.scandir(self._folder) as entries:
             times = {entry.name: entry.stat().st_ctime_ns for entry in entries if "." not in entry.name}
         changed = {change.subject for change in changes_of(merged)}
+        # A receipt that holds one of these need not be parsed at all.
+        outdated = [json.dumps({path: merged.files[path]})[1:-1].encode() for path in changed if path in merged.files]
+        del outdated[_MOST_SEARCHED_FOR:]
         _forget(merged, changed)
         names = [json.dumps(subject.rpartition("/")[2])[1:-1].encode() for subject in changed]
         count = len(times)
@@ -78,7 +81,8 @@ class Receipts:
             is_new = index["times"].get(name) != time
             data = read(f"{self._folder}/{name}") if is_new or changed else b""
             if is_new or len(names) > _MOST_SEARCHED_FOR or any(text in data for text in names):
-                if (receipt := _parse(data)) and not changes_of(receipt.trace):
+                is_outdated = not is_new and any(entry in data for entry in outdated)
+                if not is_outdated and (receipt := _parse(data)) and not changes_of(receipt.trace):
                     merged.add(receipt.trace)
                 else:
                     os.replace(f"{self._folder}/{name}", f"{self._folder}/{name}{_WITHDRAWN}")

@@ -49,5 +49,6 @@ class Reuse:
     def store(self, trace: Trace, files: list[bytes], result: Result) -> None:
         """The trace's folder says whether the result is bound. Nothing is stored if an input has changed meanwhile."""
         now = self._step.session.files()
-        if not trace.doubts and all(now.digest(path) == contents for path, contents in self._inputs.items()):
+        inputs_held = all(now.digest(path) == contents for path, contents in self._inputs.items())
+        if inputs_held and self._step.compilers_held and not trace.doubts:
             self._results.store(self._bound_key if trace.folder else self.key, trace, files, result)

@@ -10,7 +10,7 @@ SETTINGS_FILE, SNAPSHOT_FILE = "settings.json", "snapshot-2.json"
 ENTRY_OBJECT = "__python/entry.c.o"
 """This object of gencuda's gives a Python extension an entry point, if it has none of its own."""
 
-SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "NASMENV")
+SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_RUN_PATH", "NASMENV")
 """Compilers read these by themselves, so a build sets them as configure found them."""
 NVCC_VARIABLES = (
     *("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"),

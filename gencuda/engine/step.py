@@ -1,5 +1,6 @@
 """A step makes one output: it is one edge of build.ninja, or one compile under another build tool."""
 
+import functools
 import os
 import time
 from collections.abc import Sequence
@@ -52,6 +53,11 @@ class Step:
         self.session.between_tools = self.session.files()
         self.remarks += filter(None, [result.remark])
         return result
+
+    @functools.cached_property
+    def compilers_held(self) -> bool:
+        """Tells whether its compilers still run what they said they would. Ask it once they have ended."""
+        return self.session.compilers.still_answer_so(self.identities)
 
     def run(self, action: Action, name: str = "") -> Result:
         return self.accept(self.attempt(action, name))

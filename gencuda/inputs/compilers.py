@@ -40,6 +40,11 @@ def driver_of(command: Sequence[str]) -> list[str]:
     return [word for word in driver if not is_compiler_cache(word)]
 
 
+def tool_folders(command: Sequence[str]) -> list[str]:
+    """Returns the arguments that tell gcc where to find its assembler and its linker."""
+    return [word for at, word in enumerate(command) if word.startswith("-B") or command[at - 1] == "-B"]
+
+
 class Compilers:
     """Keeps each answer for the rest of the build."""
 
@@ -98,6 +103,11 @@ class Compilers:
     def digest_of(self, question: str) -> str:
         return self.identify(question).digest
 
+    def still_answer_so(self, identities: Iterable[Identity]) -> bool:
+        """Asks again, since what steers a wrapper may have changed while the build ran."""
+        afresh = Compilers(self._processes, self._variables)
+        return all(afresh.digest_of(identity.question) == identity.digest for identity in identities)
+
     def locate(self, program: str) -> Identity:
         """Identifies a program that cannot be asked anything, by where it is found."""
         return self.identify(shlex.quote(program))
@@ -107,8 +117,7 @@ class Compilers:
         language = command[command.index("-x") + 1] if "-x" in command else ""
         compiling = ("-c", "-x", "c" if language in ("c", "c-header") or "assembler" in language else "c++")
         arguments = ("-###", *(() if links else compiling), os.devnull, "-o", os.devnull)
-        tool_folders = (word for at, word in enumerate(command) if word.startswith("-B") or command[at - 1] == "-B")
-        return self.identify(shlex.join((*driver_of(command), *tool_folders, *arguments)))
+        return self.identify(shlex.join((*driver_of(command), *tool_folders(command), *arguments)))
 
     def of_nvcc(self, command: Sequence[str]) -> list[Identity]:
         """Identifies nvcc, and then its host compiler."""

@@ -114,5 +114,6 @@ class HostCode:
         if stages.restore(HOST_CODE, action.outputs, *keys):
             return Outcome.CACHED
         result = stages.run(HOST_CODE, action)
-        stages.store(exact if result.printed else keys[0], action.outputs, result)  # A warning has a position.
+        if stages.step.session.compilers.still_answer_so([compiler]):
+            stages.store(exact if result.printed else keys[0], action.outputs, result)  # A warning has a position.
         return Outcome.RAN

@@ -18,7 +18,7 @@ from gencuda.execute.processes import Processes, ToolFailedError
 from gencuda.focus.patterns import Focus
 from gencuda.inputs.compilers import Compilers
 from gencuda.steps import helper
-from gencuda.steps.start import Build
+from gencuda.steps.findings import Findings
 
 CHECK = "check"
 
@@ -35,7 +35,7 @@ def current_snapshot(work: str, state: str, compilers: Compilers | None = None) 
     return snapshot if snapshot and not Files(work).changes(snapshot, {}, ask) else None
 
 
-def _withdraw_outdated(work: str, build: Build) -> None:
+def _withdraw_outdated(work: str, build: Findings) -> None:
     files, variables = Files(work, build.known), build.settings.traced_variables
 
     def changes_of(trace: Trace) -> list[Change]:
@@ -63,7 +63,7 @@ def main(state: str, arguments: list[str]) -> int:
                 os.execv(sys.executable, [sys.executable, PACKAGE_FOLDER, "regenerate"])
             if not settings:
                 raise ToolFailedError("gencuda: error: this build is not configured\nhint: run `gencuda configure`")
-            build = Build(state, settings, compilers, {}, jobserver)
+            build = Findings(state, settings, compilers, {}, jobserver)
             if not is_check:
                 return helper.run_alone(build, arguments)
             _withdraw_outdated(work, build)

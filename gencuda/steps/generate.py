@@ -8,6 +8,8 @@ import json
 import os
 import shutil
 import sys
+from collections import defaultdict
+from collections.abc import Sequence
 
 from gencuda.actions.action import Action
 from gencuda.actions.tracer import Tracer
@@ -46,7 +48,8 @@ def generate(step: Step, arguments: list[str]) -> Trace:
     tracking = os.pathsep.join(filter(None, (f"{TEMPLATE_FOLDER}/python-tracking", os.environ.get("PYTHONPATH"))))
     try:
         result = step.attempt(Action(tuple(command), {"PYTHONPATH": tracking, _REPORT_VARIABLE: report}, folder=folder))
-        step.printed, reports = result.printed, [json.loads(line) for line in read(report).splitlines()]
+        step.printed = result.printed
+        reports = [defaultdict(list, json.loads(os.fsdecode(line))) for line in read(report).splitlines()]
         if result.status:
             raise ToolFailedError(f"gencuda: error: {command[0]} exited with status {result.status}")
         if missing := [path for path in (*outputs, *filter(None, [options.get(DEPFILE)])) if not os.path.isfile(path)]:
@@ -75,13 +78,15 @@ def generate(step: Step, arguments: list[str]) -> Trace:
     return trace
 
 
-def _trace_imports(tracer: Tracer, reports: list[dict[str, list[str]]]) -> set[str]:
-    """Notes where each Python may have looked for its modules. Returns the files that they read."""
+def _trace_imports(tracer: Tracer, reports: Sequence[dict[str, list[str]]]) -> set[str]:
+    """Notes where each Python looked for modules, and the folders that it listed. Returns the files that they read."""
     for report in reports:
         for folder in report["folders"]:
             for module in report["modules"]:
                 tracer.look_up(folder, f"{module.replace('.', '/')}.py")
                 tracer.look_up(folder, f"{module.replace('.', '/')}/__init__.py")
+    for folder in {folder for report in reports for folder in report["listed"] if not tracer.is_busy(folder)}:
+        tracer.list_folder(folder)
     written = {path for report in reports for path in report["written"]}
     return {path for report in reports for path in report["read"] if not os.path.isdir(path)} - written
 

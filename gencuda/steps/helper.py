@@ -21,7 +21,7 @@ from typing import NoReturn
 
 from gencuda.disk.files import read, remove, write_if_changed
 from gencuda.execute.jobserver import Jobserver, inherited_descriptors
-from gencuda.steps.start import Build
+from gencuda.steps.findings import Findings
 
 POINTER_FILE = "helper"
 _POLL_SECONDS = 0.01
@@ -53,7 +53,7 @@ def stop_earlier_helper(state: str, ninja: str) -> None:
             os.write(os.open(f"{folder}/requests", os.O_WRONLY | os.O_NONBLOCK), _STOP + b"\n")
 
 
-def run_alone(build: Build, arguments: list[str]) -> int:
+def run_alone(build: Findings, arguments: list[str]) -> int:
     """Runs one step without a helper, as for a command that was pasted into a shell."""
     from gencuda.steps.perform import Steps
 
@@ -63,7 +63,7 @@ def run_alone(build: Build, arguments: list[str]) -> int:
     return 0 if succeeded else 1
 
 
-def start(build: Build, ninja: str) -> None:
+def start(build: Findings, ninja: str) -> None:
     """Returns in the check's process, once the helper can be reached. Without one, each step starts Python."""
     folder = os.path.abspath(f"{os.environ.get('TMPDIR') or '/tmp'}/gencuda-{os.urandom(8).hex()}")
     try:
@@ -82,7 +82,7 @@ def start(build: Build, ninja: str) -> None:
 
 
 class _Helper:
-    def __init__(self, build: Build, folder: str, ninja: _Process) -> None:
+    def __init__(self, build: Findings, folder: str, ninja: _Process) -> None:
         self._build, self._folder, self._ninja = build, folder, ninja
         self._clients: set[_Process] = set()
         self._is_ending = False

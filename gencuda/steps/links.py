@@ -9,6 +9,7 @@ from gencuda.engine.settings import ENTRY_OBJECT
 from gencuda.engine.step import Step
 from gencuda.execute.processes import ToolFailedError
 from gencuda.focus.launches import link_arguments
+from gencuda.inputs.compilers import tool_folders
 from gencuda.inputs.libraries import trace_link
 from gencuda.steps.focus import with_focus
 
@@ -35,8 +36,9 @@ def run_nvcc(step: Step, command: list[str]) -> Trace:
 def link(step: Step, command: list[str]) -> Trace:
     compilers = step.session.compilers
     linker = next((f"ld.{word[9:]}" for word in reversed(command) if word.startswith("-fuse-ld=")), "ld")
-    named = compilers.ask(command[0], f"-print-prog-name={linker}").strip()
-    step.identities = [compilers.of_gcc(command[:1], links=True)]
+    driver = [command[0], *tool_folders(command)]
+    named = compilers.ask(*driver, f"-print-prog-name={linker}").strip()
+    step.identities = [compilers.of_gcc(driver, links=True)]
     step.identities += [compilers.locate(named)] if named and "\n" not in named else []
     depfile: str | None = f"{step.output}.d"
     has_runtime = any("cudart" in word for word in command)

@@ -1,6 +1,7 @@
 """Carries out one edge of build.ninja, and writes its receipt and its depfile. A failure leaves no output."""
 
 import os
+import re
 import shlex
 from collections.abc import Callable, Mapping
 
@@ -19,7 +20,7 @@ from gencuda.execute.jobserver import Jobserver
 from gencuda.execute.processes import ToolFailedError
 from gencuda.inputs.depfile import write_depfile
 from gencuda.steps import clang, compiles, focus, generate, links
-from gencuda.steps.start import Build
+from gencuda.steps.findings import Findings
 
 _WORK: Mapping[Kind, Callable[[Step, list[str]], Trace]] = {
     Kind.TOOL: links.run_tool,
@@ -35,10 +36,11 @@ _WORK: Mapping[Kind, Callable[[Step, list[str]], Trace]] = {
     Kind.CHECK_FOCUS: focus.check,
     Kind.NVCC_IN_STAGES: compiles.in_stages,
 }
+_NAMING_AN_INPUT = re.compile(r"-(?:-?specs|fplugin|f[\w-]+list)=(.+)")
 
 
 class Steps:
-    def __init__(self, build: Build, slots: int, jobserver: Jobserver | None) -> None:
+    def __init__(self, build: Findings, slots: int, jobserver: Jobserver | None) -> None:
         os.environ[CLAIM_VARIABLE] = os.getcwd()  # A generator may call gencuda, or import an editable install.
         limits = Limits(slots, len(os.sched_getaffinity(0)), jobserver=jobserver)
         self.session = Session(build.settings, limits, build.compilers, build.state, Notes())
@@ -76,7 +78,7 @@ class Steps:
         step.begin(f"{output}.d")
         is_listed = f"@{output}.rsp" in command or kind is Kind.GENERATE  # Ninja wrote the inputs into a file.
         step.listed_inputs = shlex.split(os.fsdecode(read(f"{output}.rsp"))) if is_listed else []
-        earlier = receipts.last(output) if kind.makes_device_code else None
+        earlier = receipts.last(output) if kind.makes_device_code and os.path.exists(output) else None
         if not (trace := earlier and focus.unaffected(step, earlier, kind, command)):
             if kind.makes_device_code:
                 keep_earlier(step.session.state, output)
@@ -115,6 +117,10 @@ def _trace_command(step: Step, command: list[str]) -> Trace:
         # One that has just changed is taken for something that the tool writes, such as a link map.
         if os.path.isfile(path) and os.stat(path).st_ctime_ns < step.started_ns:
             tracer.read(path)
+    for path in (found[1] for word in command if (found := _NAMING_AN_INPUT.match(word))):
+        tracer.read(path)
+    if command and step.outcome is Outcome.RAN and not step.compilers_held:
+        tracer.trace.doubts.append(f"what its compiler runs {CHANGED_MEANWHILE}")
     for identity in step.identities:
         tracer.trace.answers[identity.question] = identity.digest
         for program in identity.programs:

@@ -1,3 +1,6 @@
+import os
+import sys
+
 import pytest
 
 GENERATOR = """
@@ -121,3 +124,23 @@ def test_one_build_is_enough_after_its_program_was_cleaned(project):
     project.manifest(manifest).write({"maker.c": maker}).build()
     project.ninja("-t", "clean")
     assert project.make() == {"maker.c.o", "maker", "o"}
+
+
+def test_workers_globs_and_bytecode_hide_nothing(project, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    script = """
+        import glob, multiprocessing, sys, values
+        def text_of(path):
+            return open(path, "r+").read()
+        if __name__ == "__main__":
+            with multiprocessing.Pool(1) as pool:
+                open(sys.argv[1], "w").write(values.TEXT + "".join(pool.map(text_of, sorted(glob.glob("parts/*")))))
+    """
+    project.write({"make.py": script, "values.py": "TEXT = 'a'", 'parts/1"': "1"})
+    os.utime(project / "values.py", (1e9, 1e9))
+    project.run(sys.executable, "-c", "import values")
+    project.manifest("type: generated\ncommand: $(python) make.py $(out)\noutputs: o").build()
+    for files, text in (({'parts/1"': "2"}, "a2"), ({"parts/2": "3"}, "a23"), ({"values.py": "TEXT = 'b'"}, "b23")):
+        os.utime(project.write(files) / "values.py", (1e9, 1e9))
+        project.make()
+        assert (project / "build/gen/demo/o").read_text() == text

@@ -7,7 +7,7 @@ from gencuda.engine.settings import BuildSettings
 from gencuda.inputs.compilers import Compilers
 
 
-class Build(NamedTuple):
+class Findings(NamedTuple):
     state: str
     settings: BuildSettings
     compilers: Compilers

@@ -14,6 +14,10 @@ LEFT_OUT_MARK = b"gencuda-left-out:"
 
 _NUMBER_CAST = re.compile(r"\((?:(?:un)?signed|char|short|int|long| )+\)(?=-?[0-9*?])")
 _ANY_CAST = re.compile(r"\([\w:]+\)(?=-?[0-9])")
+_LAMBDAS_NUMBER = re.compile(r" ?\(instance ([0-9]+)\)\]")
+_AROUND_A_FUNCTION = re.compile(r"\bvoid (?!const\b)(?=\w)|\([^()]*\)(?=(?: const)?::)")
+"""A lambda is named after its function, whose return type and parameters each tool gives differently."""
+_START_OF_A_NAME = re.compile(r"^|(?<![\w*?])(?=[A-Za-z_])")
 
 
 def split_patterns(text: str) -> list[str]:
@@ -26,6 +30,7 @@ def split_patterns(text: str) -> list[str]:
 def _plain(name: str) -> str:
     """Leaves out what c++filt, cu++filt and the profilers each spell in their own way."""
     name = _NUMBER_CAST.sub("", name.replace("(bool)1", "true").replace("(bool)0", "false"))
+    name = _AROUND_A_FUNCTION.sub("", _LAMBDAS_NUMBER.sub(r"#\1}", name.replace("[lambda", "{lambda")))
     return re.sub(r"\bconst\b|\s|\b([0-9]+)(?:u?ll?|u)\b", r"\1", name)
 
 
@@ -36,12 +41,9 @@ def _shortened(plain: str) -> str:
 
 @functools.cache
 def _glob(pattern: str) -> re.Pattern[str]:
-    return re.compile(fnmatch.translate(pattern.replace("[", "[[]")))
-
-
-def _matches_in_any_namespace(pattern: str, name: str) -> bool:
-    starts = (0, *(scope.end() for scope in re.finditer("::", name.partition("<")[0])))
-    return any(_glob(pattern).match(name[start:]) for start in starts)
+    """Any namespace may be missing from the pattern: Nsight Compute prints `at::native::f` as `at::f`."""
+    marked = _START_OF_A_NAME.sub("\0", pattern).replace("[", "[[]")
+    return re.compile(fnmatch.translate(marked).replace("\0", r"(?:\w+::)*?"))
 
 
 class Pattern:
@@ -52,12 +54,12 @@ class Pattern:
         self.identifier = self._kernel.rpartition("::")[2]
 
     def names_the_kernel_of(self, name: str) -> bool:
-        return _matches_in_any_namespace(self._kernel, name.partition("<")[0])
+        return bool(_glob(self._kernel).match(name.partition("<")[0]))
 
     def matches(self, name: str) -> bool:
         if "<" not in self._whole and self.names_the_kernel_of(name):
             return True
-        return any(_matches_in_any_namespace(self._whole, form) for form in (_plain(name), _shortened(_plain(name))))
+        return any(_glob(self._whole).match(form) for form in (_plain(name), _shortened(_plain(name))))
 
 
 class Focus:

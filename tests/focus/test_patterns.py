@@ -34,6 +34,26 @@ def test_other_kernels_are_not(pattern):
     assert not Focus([pattern]).leaves_out(NAME) and not Focus([pattern]).matches(NAME)
 
 
+@pytest.mark.parametrize(
+    ("printed", "name"),
+    [
+        (
+            "void at::k<4, at::Fill<float>, Array<char *, 1>>(int, T2)",
+            "at::n::k<4, at::n::Fill<float>, d::Array<char*, 1ul> >",
+        ),
+        ("void k<main::[lambda(int) (instance 2)]>(T1)", "k<main::{lambda(int)#2}>"),
+        (
+            "void k<(int)4, void run<float>(const T1 &)::[lambda() (instance 1)]::operator ()() const::"
+            "[lambda(int) (instance 2)]>(int, T2)",
+            "k<4, run<float>(float const&)::{lambda()#1}::operator()() const::{lambda(int)#2}>",
+        ),
+    ],
+)
+def test_profilers_drop_namespaces_and_spell_lambdas_in_their_own_way(printed, name):
+    assert Focus([printed]).matches(name)
+    assert Focus([printed]).leaves_out(name.replace("#2", "#3").replace("Fill", "Refill"))
+
+
 def test_none_ends_the_patterns_before_it():
     assert split_patterns(" a<1, 2>;b<3>\na<1, 2>;") == ["a<1, 2>", "b<3>"]
     assert split_patterns("a<1>\nNone") == []

@@ -1,7 +1,6 @@
 """`gencuda kernels` lists the built kernels, or shows the code of one."""
 
 import difflib
-import itertools
 import json
 from argparse import Namespace
 from collections import defaultdict
@@ -112,9 +111,10 @@ def _as_text(rows: list[KernelRow]) -> str:
     for row in rows:
         overloads[row.name].add(row.signature)
     lines = [f"  {titles}"]
-    for (name, signature, _, origin), own in itertools.groupby(
-        zip(rows, figures, strict=True), lambda pair: pair[0][:4]
-    ):
-        lines.append(f"{signature if len(overloads[name]) > 1 else name}  in {origin}")
-        lines += (f"  {text}{'' if row.state == 'same' else f'  {row.state}'}" for row, text in own)
+    previous = None
+    for row, text in zip(rows, figures, strict=True):
+        if (kernel := (row.signature, row.target, row.origin)) != previous:
+            lines.append(f"{row.signature if len(overloads[row.name]) > 1 else row.name}  in {row.origin}")
+        lines.append(f"  {text}" if row.state == "same" else f"  {text}  {row.state}")
+        previous = kernel
     return "\n".join(lines)

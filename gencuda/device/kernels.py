@@ -21,6 +21,8 @@ class Kernel(NamedTuple):
     image: Image
     """It is unpacked, and holds this kernel among others."""
     code: memoryview
+    constants: memoryview
+    """The literals that do not fit in an instruction. Machine code reads them as `c[0x2][...]`."""
     resources: Resources | None
     """PTX has none."""
 
@@ -33,9 +35,10 @@ def kernels_in(path: str) -> Iterator[Kernel]:
                 continue
             image = packed._replace(data=data, packing=None)
             if image.kind == "ptx":
-                yield from (Kernel(symbol, image, code, None) for symbol, code in _ptx_entries(data))
+                yield from (Kernel(symbol, image, code, memoryview(b""), None) for symbol, code in _ptx_entries(data))
             else:
-                yield from (Kernel(symbol, image, code, used) for symbol, code, used in resources_in(data))
+                found = resources_in(data, image.arch)
+                yield from (Kernel(symbol, image, code, constants, used) for symbol, code, constants, used in found)
 
 
 def _ptx_entries(ptx: memoryview) -> Iterator[tuple[str, memoryview]]:

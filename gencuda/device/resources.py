@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gencuda.device import elf
+from gencuda.device.arch import Arch
 
 _RECORD = struct.Struct("<BBH")
 _HAS_PAYLOAD = 4
@@ -18,6 +19,10 @@ _INSTRUCTION = struct.Struct("<QQ")
 _LOCAL_STORE, _LOCAL_LOAD = 0x387, 0x983
 _WIDTHS = (1, 1, 2, 2, 4, 8, 16, 16)
 """In bytes, by the three bits of a local load or store that say how wide it is."""
+_FIRST_ARCH_TO_RESERVE = 90
+_RESERVED_SHARED = 1024
+"""Once linked, a kernel's section of shared memory begins with the part that the driver keeps for itself."""
+_RELOCATABLE = b"\x01\x00"
 
 
 class Resources(NamedTuple):
@@ -30,8 +35,8 @@ class Resources(NamedTuple):
     shared: int
 
 
-def resources_in(cubin: memoryview) -> Iterator[tuple[str, memoryview, Resources]]:
-    """Yields each kernel's symbol, machine code and resources."""
+def resources_in(cubin: memoryview, arch: Arch) -> Iterator[tuple[str, memoryview, memoryview, Resources]]:
+    """Yields each kernel's symbol, machine code, constants and resources."""
     sections = elf.sections(cubin)
     if not {".nv.info", ".symtab", ".strtab"} <= sections.keys():
         return
@@ -41,6 +46,8 @@ def resources_in(cubin: memoryview) -> Iterator[tuple[str, memoryview, Resources
 
     attributes, symbols = _attributes(section(".nv.info")), elf.symbols(cubin, sections)
     stacks = dict(_pairs(attributes[_STACK]))
+    is_relocatable = cubin[16:18] == _RELOCATABLE
+    reserved = _RESERVED_SHARED if arch.number >= _FIRST_ARCH_TO_RESERVE and not is_relocatable else 0
     for index, registers in dict(_pairs(attributes[_REGISTERS])).items():
         if index >= len(symbols):
             raise elf.DamagedError("it ends too early")
@@ -49,8 +56,9 @@ def resources_in(cubin: memoryview) -> Iterator[tuple[str, memoryview, Resources
             code, own, stack = section(f".text.{name}"), _attributes(section(f".nv.info.{name}")), stacks.get(index, 0)
             are_marked = not stack or int.from_bytes(own[_TOOLKIT][:4], "little") >= _FIRST_TOOLKIT_TO_MARK_SPILLS
             stores, loads = _spills(code, own[_ANNOTATIONS]) if are_marked or own[_ANNOTATIONS] else (None, None)
-            shared = sections.get(f".nv.shared.{name}", elf.Section(0, 0)).size
-            yield name, code, Resources(registers, stores, loads, None if stack == _UNKNOWN else stack, shared)
+            shared = max(sections.get(f".nv.shared.{name}", elf.Section(0, 0)).size - reserved, 0)
+            resources = Resources(registers, stores, loads, None if stack == _UNKNOWN else stack, shared)
+            yield name, code, section(f".nv.constant2.{name}"), resources
 
 
 def _spills(code: memoryview, annotations: bytes) -> tuple[int, int]:

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterator
 
 from gencuda.device import elf
 from gencuda.device.kernels import Kernel
@@ -28,25 +29,27 @@ def code_of(kernel: Kernel, toolkit_programs: str) -> str:
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode:
         raise ToolError(f"{command[0]} failed: {done.stderr.strip()}", hint="it may be older than the toolkit")
-    return (
-        done.stdout[done.stdout.find(f".text.{kernel.symbol}:") :].partition("\n")[2].partition("//-----")[0].rstrip()
-        + "\n"
-    )
+    _, _, from_its_label = done.stdout.partition(f".text.{kernel.symbol}:\n")
+    instructions, _, _ = from_its_label.partition("//-----")
+    return instructions.rstrip() + "\n" + "".join(_constant_lines(kernel.constants))
+
+
+def _constant_lines(constants: memoryview) -> Iterator[str]:
+    for offset in range(0, len(constants), 4):
+        yield f"// c[0x2][{offset:#x}] = {int.from_bytes(constants[offset : offset + 4], 'little'):#010x}\n"
 
 
 def comparable(code: str) -> list[str]:
     """Returns the lines without addresses, and with labels numbered afresh, since any edit shifts both."""
     numbers: dict[str, int] = {}
-    return _LABEL.sub(
-        lambda label: f".L{numbers.setdefault(label[0], len(numbers))}", _ADDRESS.sub("    ", code)
-    ).splitlines()
+    code = _ADDRESS.sub("    ", code)
+    return _LABEL.sub(lambda label: f".L{numbers.setdefault(label[0], len(numbers))}", code).splitlines()
 
 
 def _disassembler(toolkit_programs: str) -> str:
     wheels = (folder for site in site_folders() for folder in glob.glob(f"{glob.escape(site)}/nvidia/*/bin"))
-    if found := shutil.which(
-        "nvdisasm", path=os.pathsep.join(filter(None, [toolkit_programs, os.environ.get("PATH"), *wheels]))
-    ):
+    folders = filter(None, [toolkit_programs, os.environ.get("PATH"), *wheels])
+    if found := shutil.which("nvdisasm", path=os.pathsep.join(folders)):
         return found
     hint = "run `pip install nvidia-cuda-nvdisasm` beside gencuda, or install conda-forge's cuda-nvdisasm"
     raise ToolError("showing SASS needs nvdisasm, which is neither in the toolkit nor on PATH", hint=hint)

@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from tests import tools
 
 SOURCE = """
@@ -42,6 +44,7 @@ def test_figures_code_and_changes(project):
     assert {(row["symbol"], row["arch"]): [row[key] for key in keys] for row in listed(project)} == said
     (row,) = listed(project, "heavy<double,*>", "--arch", "sm_80")
     assert row["name"] == "heavy<double, 24>" and row["spill_stores"] > 0 and row["shared"] == 192
+    assert [row["shared"] for row in listed(project, "--arch", "120")] == [192, 8, 0, 0]
     assert "\ntwin(int*)  in k.cu\n" in (text := project.call("kernels").out) and "\nheavy<float, 2>  in k.cu\n" in text
     assert "\n  twin(float*)\n  twin(int*)" in project.call("kernels", "twin", "--sass").err
     assert "the nearest are:\n  heavy<float, 2>" in project.call("kernels", "heavy<float, 3>").err
@@ -59,3 +62,23 @@ def test_figures_code_and_changes(project):
     assert re.search(r"\n-.*0x1234.*\n\+.*0x4321", project.call("kernels", "twin(int*)", "--diff").out, re.DOTALL)
     assert "\n+" in project.call("kernels", "twin(int*)", "--diff", "--ptx").out
     assert "has not changed" in project.call("kernels", "twin(float*)", "--diff").out
+
+
+def test_a_literal_that_lies_outside_the_instructions_is_a_change(project):
+    tools.need("nvdisasm")
+    source = "__global__ void k(double* p) { *p = *p * 1.2345678901 + p[1]; }"
+    project.write({"k.cu": source}).manifest("type: objects\nsources: k.cu\narches: 80").build()
+    project.write({"k.cu": source.replace("1.23", "1.73")}).ninja()
+    assert [row["state"] for row in listed(project)] == ["changed"]
+    assert "\n+// c[0x2][0x4] = 0x3ffbc0ca\n" in project.call("kernels", "--diff").out
+
+
+@pytest.mark.thorough
+def test_static_kernels_of_one_name_in_a_device_link_are_told_apart(project):
+    source = "static __global__ void k(int* p) { *p = %d; }\nvoid %s() { k<<<1, 1>>>(0); }"
+    project.write({"a.cu": source % (1, "a"), "b.cu": source % (2, "b")})
+    project.manifest("type: shared_library\nsources: [a.cu, b.cu]\narches: 80\nrdc: true").build()
+    project.write({"a.cu": source % (2, "a")}).ninja()
+    assert sorted(row["state"] for row in listed(project)) == ["changed", "same"]
+    project.write({"a.cu": source % (3, "a")}).ninja()
+    assert sorted(row["state"] for row in listed(project)) == ["changed", "same"]

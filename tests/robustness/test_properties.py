@@ -219,6 +219,6 @@ def test_a_damaged_device_file_gives_no_traceback(project):
             contents = read_contents(memoryview(data), "file")
             assert Coverage(contents.units).verdict(80) in VERDICTS
             for image in (image for unit in contents.units for image in unit.images if image.kind == "sass"):
-                list(resources_in(image.data))
+                list(resources_in(image.data, image.arch))
 
     check()

@@ -24,11 +24,13 @@ struct Kernel { const char* symbol; const char* message; const void* function; K
 struct Size { unsigned x, y, z; };
 typedef void* Any;
 typedef __SIZE_TYPE__ Bytes;
-
-// All the sources of one program or library share this list.
-__attribute__((weak)) Kernel* left_out;
+// A cudaGraphNodeParams, which is a kernel's if its type is 0.
+struct Node { int type, reserved[3]; Any function; };
 
 #pragma GCC visibility push(default)
+// A program and its libraries share this list, since one may launch another's kernel by its address.
+__attribute__((weak)) Kernel* left_out;
+__attribute__((weak)) int runtime_version(int*) __asm__("cudaRuntimeGetVersion");
 int flush(Any) __asm__("fflush");
 long put(int, const char*, Bytes) __asm__("write");
 #pragma GCC visibility pop
@@ -41,6 +43,14 @@ inline void check(const void* function) {
       __builtin_abort();
     }
   }
+}
+
+inline Any kernel_of(Any node) { return node && ((Node*)node)->type == 0 ? ((Node*)node)->function : 0; }
+
+inline bool is_cuda_12() {
+  int version = 0;
+  runtime_version(&version);
+  return version < 13000;
 }
 
 // The real function is weak, because no toolkit has them all.
@@ -66,6 +76,12 @@ GENCUDA_CHECK(cudaGetFuncBySymbol, b, (Any a, Any b), (a, b))
 GENCUDA_CHECK(cudaGraphAddKernelNode, GENCUDA_FIRST(e), (Any a, Any b, Any c, Bytes d, Any e), (a, b, c, d, e))
 GENCUDA_CHECK(cudaGraphKernelNodeSetParams, GENCUDA_FIRST(b), (Any a, Any b), (a, b))
 GENCUDA_CHECK(cudaGraphExecKernelNodeSetParams, GENCUDA_FIRST(c), (Any a, Any b, Any c), (a, b, c))
+GENCUDA_CHECK(cudaGraphNodeSetParams, kernel_of(b), (Any a, Any b), (a, b))
+GENCUDA_CHECK(cudaGraphExecNodeSetParams, kernel_of(c), (Any a, Any b, Any c), (a, b, c))
+// CUDA 13 gave the plain name to the form with six parameters. Before, it had five.
+GENCUDA_CHECK(cudaGraphAddNode, kernel_of(is_cuda_12() ? e : f),
+              (Any a, Any b, Any c, Any d, Any e, Any f), (a, b, c, d, e, f))
+GENCUDA_CHECK(cudaGraphAddNode_v2, kernel_of(f), (Any a, Any b, Any c, Any d, Any e, Any f), (a, b, c, d, e, f))
 
 #ifdef GENCUDA_LEFT_OUT
 static Kernel own[] = {GENCUDA_LEFT_OUT};
@@ -78,6 +94,15 @@ static void note(const void* function, const char* symbol) {
       kernel->next = left_out;
       left_out = kernel;
     }
+  }
+}
+
+// The list may outlive this library.
+__attribute__((destructor)) static void forget() {
+  for (Kernel* kernel = own; kernel < own + sizeof own / sizeof *own; ++kernel) {
+    Kernel** link = &left_out;
+    while (*link && *link != kernel) link = &(*link)->next;
+    if (*link) *link = kernel->next;
   }
 }
 #endif

@@ -43,4 +43,6 @@ def symbols_left_out(built: bytes) -> list[str]:
 def link_arguments() -> list[str]:
     """Returns what a link needs, for sources that launch another source's kernel by its address."""
     names = re.findall(r"^GENCUDA_(?:LAUNCH|CHECK)\((\w+)", read(_HEADER).decode(), re.MULTILINE)
-    return ["-w", "-fPIC", "-x", "c++", _HEADER, "-x", "none", "-Wl," + ",".join(f"--wrap={name}" for name in names)]
+    # The wrappers refer to the runtime only weakly, so it would not be linked if the program called nothing else in it.
+    for_the_linker = ["--undefined=cudaRuntimeGetVersion", *(f"--wrap={name}" for name in names)]
+    return ["-w", "-fPIC", "-x", "c++", _HEADER, "-x", "none", "-Wl," + ",".join(for_the_linker)]

@@ -85,6 +85,49 @@ def test_the_loop_from_the_first_focus_to_its_end(project):
     assert b"gencuda" not in (project / "build/bin/app").read_bytes()
 
 
+@pytest.mark.parametrize("cudart", ["static", pytest.param("shared", marks=pytest.mark.thorough)])
+def test_a_program_ends_on_a_shared_librarys_kernel_and_on_a_general_graph_node(project, cudart):
+    main = """
+        #include <cuda_runtime.h>
+        void* address(int);
+        int main(int, char** words) {
+          cudaGraphNode_t node;
+          cudaGraphNodeParams general = {cudaGraphNodeTypeKernel};
+          general.kernel.func = address(*words[2] - '0');
+          if (*words[1] == '0') cudaLaunchKernel(general.kernel.func, 0, 0, nullptr);
+          if (*words[1] == '1') cudaGraphAddNode(&node, nullptr, nullptr, nullptr, 0, &general);
+          if (*words[1] == '2') cudaGraphNodeSetParams(nullptr, &general);
+          if (*words[1] == '3') cudaGraphExecNodeSetParams(nullptr, nullptr, &general);
+        }
+    """
+    project.write(SOURCES | {"main.cpp": main}).manifest(f"""
+        arches: 80
+        cudart: {cudart}
+        flags: {{link: "-Wl,--as-needed"}}
+        targets:
+          k: {{type: shared_library, sources: k.cu}}
+          app: {{type: executable, sources: main.cpp, deps: k, libs: "cuda::runtime"}}
+    """).gencuda("build", "--focus", "scale<2>")
+    for way in range(4):
+        project.run("build/bin/app", way, 2)
+        assert "launched scale<3>" in project.run("build/bin/app", way, 3, status=-signal.SIGABRT).err
+
+
+@pytest.mark.thorough
+def test_a_cubin_is_listed_whole_and_a_kernel_that_comes_back_is_new(project):
+    project.write(SOURCES).manifest("""
+        arches: 80
+        targets:
+          object: {type: objects, sources: k.cu}
+          image: {type: cubin, sources: k.cu}
+    """)
+    for focus, state in (("scale<2>", "left out"), ("none", "new")):
+        project.gencuda("build", "--focus", focus)
+        rows = json.loads(project.call("kernels", "scale<3>", "--json").out)
+        assert [row["state"] for row in rows if row["target"] == "object"] == [state]
+        assert all(row["registers"] for row in rows if row["target"] == "image") and rows[1:]
+
+
 def test_a_pattern_that_matches_nothing_shows_near_names(project):
     project.write(SOURCES).manifest(MANIFEST).configure("--focus", "scale<2>", "--focus", "scael<3>")
     complaint = "'scael<3>' matches no kernel that has been built\nhint: the nearest are:\n  scale<3>\n"

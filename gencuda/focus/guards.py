@@ -40,16 +40,18 @@ class Entry(NamedTuple):
     number: int | None
     """It is None for a kernel that has its body."""
     calls_a_function: bool
+    has_shared_variables: bool
     is_used_by_device_code: bool
 
 
 def find_bodies(text: bytes, is_named: Callable[[str], bool]) -> list[tuple[int, int]]:
     """Returns the places just inside the braces of each kernel whose heading holds such an identifier."""
-    bodies = (_body_after(text, found.end(), is_named) for found in _KERNEL.finditer(text) if found["kernel"])
+    bodies = (body_after(text, found.end(), is_named) for found in _KERNEL.finditer(text) if found["kernel"])
     return list(dict.fromkeys(filter(None, bodies)))
 
 
-def _body_after(text: bytes, start: int, is_named: Callable[[str], bool]) -> tuple[int, int] | None:
+def body_after(text: bytes, start: int, is_named: Callable[[str], bool]) -> tuple[int, int] | None:
+    """Returns the places just inside the braces of the function whose heading goes on at `start`, if it is named."""
     depth, opening, has_name = 0, 0, False
     for token in _TOKEN.finditer(text, start):
         if token["word"] and not depth:
@@ -88,4 +90,6 @@ def read_entries(ptx: bytes) -> Iterator[Entry]:
             number = re.search(rb"// gencuda left out ([0-9]+)", code)
             called = re.findall(rb"\bcall(?:\.uni)?\s+(?:\([^)]*\),\s*)?([%\w$]+)", code)
             calls = any(name in functions or name.startswith(b"%") for name in called)
-            yield Entry(found[2].decode(), int(number[1]) if number else None, calls, found[2] in used)
+            yield Entry(
+                found[2].decode(), int(number[1]) if number else None, calls, b".shared" in code, found[2] in used
+            )

@@ -11,6 +11,7 @@ from gencuda.device.names import name_in, signatures
 from gencuda.disk.files import read
 from gencuda.engine.history import Outcome
 from gencuda.execute.processes import ToolFailedError
+from gencuda.focus.differences import possible_differences
 from gencuda.focus.guards import QUIET_ARGUMENTS, find_bodies, guarded, read_entries
 from gencuda.staged.plan import Stage, Tool
 from gencuda.staged.stages import Stages, write
@@ -24,7 +25,8 @@ class FocusedCode:
         self._kept_key = digest("kept numbers", stages.source, stages.step.output, str(self._focus))
         self.left_out: dict[str, dict[str, str]] = {}
         """For each arch, the names of the kernels that it lacks, by symbol."""
-        self._in_doubt: set[str] = set()
+        self._in_doubt: dict[str, str] = {}
+        """For each kernel whose code may differ from a whole build's, the reason."""
 
     def make(self, arch: str) -> Outcome | None:
         """Returns None if the text has no kernel that the focus names."""
@@ -47,7 +49,7 @@ class FocusedCode:
             write(guarded_file, contents := guarded(text, bodies, kept))
             if stages.reuse_or_run(stage, action, digest(contents)) is Outcome.RAN:
                 outcome = Outcome.RAN
-            entries = list(read_entries(read(action.outputs[0])))
+            entries = list(read_entries(ptx := read(action.outputs[0])))
             names = {symbol: name_in(full) for symbol, full in signatures(entry.symbol for entry in entries).items()}
             # Nothing could end the program if device code launched a kernel that was left out.
             wanted = (
@@ -60,14 +62,14 @@ class FocusedCode:
             stages.cache.put(self._kept_key, json.dumps(sorted(kept := kept | missing)).encode(), is_local=True)
         self.left_out[arch] = {entry.symbol: names[entry.symbol] for entry in entries if entry.number is not None}
         if self.left_out[arch]:
-            self._in_doubt.update(names[entry.symbol] for entry in entries if entry.calls_a_function)
+            self._in_doubt |= {names[symbol]: reason for symbol, reason in possible_differences(text, ptx, entries)}
         return outcome
 
     def warnings(self) -> bytes:
         names = sorted(self._in_doubt, key=lambda name: (not self._focus.matches(name), name))
         lines = [
             f"{self._stages.source}: warning: the machine code of {name} may differ from a whole build's, "
-            "because it calls a function that is not inlined\n"
+            f"because {self._in_doubt[name]}\n"
             for name in names[:_MOST_NAMED]
         ]
         if others := names[_MOST_NAMED:]:

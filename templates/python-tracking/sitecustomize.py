@@ -17,9 +17,8 @@ def _report(**lists):
 
 def _quoted(text):
     """Importing json here could take a module of the user's by that name, or hide one."""
-    return (
-        '"' + "".join(f"\\u{ord(letter):04x}" if letter in '"\\' or letter < " " else letter for letter in text) + '"'
-    )
+    letters = (f"\\u{ord(letter):04x}" if letter in '"\\' or letter < " " else letter for letter in text)
+    return '"' + "".join(letters) + '"'
 
 
 def _note(event, arguments):

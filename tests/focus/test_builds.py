@@ -158,6 +158,22 @@ def test_a_kernel_whose_code_may_differ_is_named_and_one_that_device_code_launch
     assert [name for name, state in states(project).items() if state == "left out"] == ["k<4>"]
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    ("helper", "reason"),
+    [
+        ("int& at(int n) { static int kept = 1, other; return kept; }", "has a static variable"),
+        ("int& at(int n) { extern __shared__ __align__(1024) int big[]; return big[n]; }", "no longer in use"),
+    ],
+)
+def test_what_left_out_kernels_took_with_them_is_said(project, helper, reason):
+    body = "__shared__ int own[4]; own[*p] = 1; __syncthreads(); if constexpr (N == 2) at(*p) = 2; *p = own[1];"
+    source = f"__device__ {helper}\ntemplate <int N> __global__ void k(int* p) {{ {body} }}\nauto a = k<1>, b = k<2>;"
+    project.write({"k.cu": source}).manifest("type: objects\nsources: k.cu\narches: 80")
+    said = project.gencuda("build", "--focus", "k<1>").out
+    assert "the machine code of k<1> may differ" in said and reason in said
+
+
 @pytest.mark.parametrize(
     ("flags", "reason"),
     [

@@ -11,7 +11,7 @@ _ALIGNED_EXTERN = re.compile(rb"extern\s[^;{]{0,100}\(\(shared\)\)[^;{]{0,200};"
 
 
 def possible_differences(text: bytes, ptx: bytes, entries: Sequence[Entry]) -> Iterator[tuple[str, str]]:
-    """Yields a kernel's symbol and a reason. The text is the preprocessed source, and the PTX is the focused one."""
+    """Yields a kernel's symbol and a reason. The text is the source without line markers; the PTX is focused."""
     has_static, lost_alignment = _has_function_with_a_static(text), _may_have_lost_alignment(text, ptx)
     for entry in (entry for entry in entries if entry.number is None):
         if entry.calls_a_function:
@@ -35,6 +35,6 @@ def _has_function_with_a_static(text: bytes) -> bool:
 def _may_have_lost_alignment(text: bytes, ptx: bytes) -> bool:
     """Every kernel's static shared memory is padded to the strictest alignment of such an array that is in use."""
     declared = b" ".join(_ALIGNED_EXTERN.findall(text))
-    asked = map(int, re.findall(rb"align\w*\s*\(([0-9]+)\)", declared))
+    asked = map(int, re.findall(rb"align\w*\s*\(\s*([0-9]+)\s*\)", declared))
     in_use = map(int, re.findall(rb"\.extern \.shared \.align ([0-9]+)", ptx))
     return max(asked, default=0) > max(in_use, default=0)

@@ -14,6 +14,7 @@ from gencuda.execute.processes import ToolFailedError
 from gencuda.focus.differences import possible_differences
 from gencuda.focus.guards import QUIET_ARGUMENTS, find_bodies, guarded, read_entries
 from gencuda.staged.plan import Stage, Tool
+from gencuda.staged.positions import without_markers
 from gencuda.staged.stages import Stages, write
 
 _MOST_NAMED = 10
@@ -62,7 +63,8 @@ class FocusedCode:
             stages.cache.put(self._kept_key, json.dumps(sorted(kept := kept | missing)).encode(), is_local=True)
         self.left_out[arch] = {entry.symbol: names[entry.symbol] for entry in entries if entry.number is not None}
         if self.left_out[arch]:
-            self._in_doubt |= {names[symbol]: reason for symbol, reason in possible_differences(text, ptx, entries)}
+            reasons = possible_differences(without_markers(text), ptx, entries)
+            self._in_doubt |= {names[symbol]: reason for symbol, reason in reasons}
         return outcome
 
     def warnings(self) -> bytes:

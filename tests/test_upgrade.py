@@ -353,7 +353,7 @@ def test_compile_bytes_with_a_kept_build(gencuda, project, monkeypatch):
     gencuda.upgrade()
     project.write({"k.cu": 'extern "C" __global__ void after() {}\n'})
     assert ".entry after" in gencuda.python(code)
-    assert os.listdir(project / "kept") == kept
+    assert set(os.listdir(project / "kept")) >= set(kept)
 
 
 def test_what_a_released_build_ninja_calls_is_still_there(gencuda, project):

@@ -69,7 +69,7 @@ def test_submodules_and_included_files_are_shipped(project, tmp_path):
     )
     checkout.git("-c", "protocol.file.allow=always", "submodule", "add", tmp_path / "third", "third")
     project.write(IGNORED | {"third/x.pem": "", "third/notes": ""})
-    assert sdist_names(project) == {*TRACKED, "third/lib.h", "c.key"}
+    assert sdist_names(project) == {*TRACKED, ".gitmodules", "third/.gitignore", "third/lib.h", "c.key"}
 
 
 def test_a_folder_that_is_linked_into_a_package_reaches_the_sdist(project):

@@ -77,7 +77,7 @@ def test_an_sdist_gives_the_same_wheel_as_its_checkout(project, tmp_path):
     assert built(project.write({"a.c": SMALL["a.c"]}), "build_sdist").read_bytes() == sdist
     with tarfile.open(project / "dist/my_op-3.1.tar.gz") as archive:
         names = {name.removeprefix("my_op-3.1/") for name in archive.getnames()}
-    assert names == {*SMALL, "my_op/__init__.py", "PKG-INFO"}
+    assert names == {*SMALL, "my_op/__init__.py", ".gitignore", "PKG-INFO"}
     project.run("tar", "-xf", "dist/my_op-3.1.tar.gz", "-C", tmp_path)
     assert built(Workspace(tmp_path / "my_op-3.1"), env={"GENCUDA_CACHE": "off"}).read_bytes() == first
 

@@ -83,7 +83,7 @@ def test_describe_says_where_each_setting_came_from(project):
 
 def test_every_command_s_help_has_an_example(project):
     commands = re.findall(r"^    ([a-z-]+)\s", project.gencuda("--help").out, re.MULTILINE)
-    assert len(commands) == 17
+    assert len(commands) == 18
     assert [name for name in commands if f"example: gencuda {name}" not in project.gencuda(name, "--help").out] == []
 
 

@@ -1,5 +1,6 @@
 """After any change, a bare `ninja` gives what a clean build gives, and a second one does nothing."""
 
+import os
 import re
 import shutil
 
@@ -11,7 +12,8 @@ from tests.robustness.model import Model
 
 @pytest.fixture(autouse=True)
 def wrapped_compiler(project, plain_environment, monkeypatch):
-    monkeypatch.setenv("CC", project.script("../cc", 'read -r flags <"$0.flags"; exec gcc $flags "$@"'))
+    wrapper = project.script("../cc", 'read -r flags <"$0.flags"; exec gcc $flags "$@"')
+    monkeypatch.setenv("CC", os.path.normpath(wrapper))  # The walk moves the project.
 
 
 def products(build):

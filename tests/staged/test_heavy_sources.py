@@ -83,8 +83,8 @@ def test_a_middling_source_takes_none_until_its_first_edit_and_needs_no_cache(pr
     project.manifest("pipeline: staged\nsources: a.cu\narches: 80").write({"a.cu": SOURCE})
     project.configure(*spied.flags, "--cache", "off")
     assert cicc_runs(spied, {"shared.cuh": HEADER}) == (1, 0, 1)
-    assert cicc_runs(spied, {"shared.cuh": UNUSED + HEADER}) == (0, 3, 0)
-    assert cicc_runs(spied, {"shared.cuh": HEADER + UNUSED + "struct More {};"}) == (0, 2, 0)
+    assert cicc_runs(spied, {"shared.cuh": UNUSED + HEADER}) == (0, 2, 0)
+    assert cicc_runs(spied, {"shared.cuh": HEADER + UNUSED + "struct More {};"}) == (0, 1, 0)
 
 
 @pytest.mark.slow

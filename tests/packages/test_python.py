@@ -120,5 +120,5 @@ def test_pybind11_bindings_of_real_torch_import(project):
         (EXTENSION + "packages: {name: numpy, stable: 2.0}", "only the Python package torch"),
     ],
 )
-def test_refusals(project, text, said):
+def test_refusals(project, site, text, said):
     assert said in project.manifest(f"{text}\nsources: a.c", "a.c").refusal()

@@ -85,9 +85,13 @@ class Trace:
         """Where the tool ran, if the result depends on that."""
         self.doubts: list[str] = []
         """Reasons why the result must be made again in any case."""
+        self.common: Trace | None = None
+        """The part that many compiles have in common, if that was split off: see `actions/common.py`."""
 
     def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"absent": {folder: sorted(names) for folder, names in self.absent.items()}}
+        """Leaves out the common part, which is stored apart."""
+        absent = {folder: sorted(names) for folder, names in self.absent.items()}
+        return vars(self) | {"absent": absent, "common": None}
 
     @staticmethod
     def from_json(fields: Any) -> "Trace":
@@ -96,6 +100,8 @@ class Trace:
         return trace
 
     def add(self, other: "Trace") -> None:
+        if other.common:
+            self.add(other.common)
         self.files.update(item for item in other.files.items() if item[1][1] not in KINDS or item[0] not in self.files)
         for folder, names in other.absent.items():
             self.absent.setdefault(folder, set()).update(names)
@@ -106,6 +112,7 @@ class Trace:
         self.doubts += other.doubts
 
     def paths_read(self) -> list[str]:
+        """Leaves out those of the common part."""
         return [path for path, (_, contents) in self.files.items() if contents not in KINDS]
 
 
@@ -131,6 +138,7 @@ class Files:
         self._confirmed: dict[str, str | None] = {}
         """The digests that have turned out right. Most traces share most of their files."""
         self._names: dict[str, frozenset[str]] = {}
+        self._of_common: dict[Trace, list[Change]] = {}
         # A file that has only just changed could change again within one tick of the file system's clock.
         self._settled_ns = float("inf") if is_own else time.time_ns() - _CLOCK_TICK_NS
 
@@ -189,6 +197,10 @@ class Files:
     ) -> list[Change]:
         """Returns the reasons why the trace's result is no longer good. Without `ask`, no compiler is asked."""
         changes = [Change("", doubt) for doubt in trace.doubts]
+        if trace.common:
+            if trace.common not in self._of_common:
+                self._of_common[trace.common] = self.changes(trace.common, {})
+            changes += self._of_common[trace.common]
         if trace.folder not in ("", self.folder):
             changes.append(Change(trace.folder, "it was built in {}, and depends on that path"))
         unseen = [item for item in trace.files.items() if self._confirmed.get(item[0]) != item[1][1]]

@@ -4,13 +4,13 @@ The action's key leads to the traces of its latest runs, and the one that holds 
 a trace are only looked at, and never written or run.
 """
 
-import json
 import os
 import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from gencuda.actions.action import Result
+from gencuda.actions.common import common_part, contents_of, fill_in, split
 from gencuda.actions.traces import KINDS, Files, Trace, digest
 from gencuda.cache.results import Cache, Stored
 
@@ -59,20 +59,18 @@ class TracedResults(NamedTuple):
         return None
 
     def store(self, key: str, trace: Trace, files: list[bytes], result: Result) -> None:
-        contents = {self.roots.hide(path): state[1] for path, state in trace.files.items()}
-        absent = {self.roots.hide(folder): sorted(names) for folder, names in trace.absent.items()}
-        line = json.dumps([contents, absent], sort_keys=True).encode()
+        own, common = split(trace, self.roots.hide)
+        line = contents_of(own, self.roots.hide) + b"\t" + common.text
         self.cache.store(digest(key, line), files, result._replace(printed=respelled(result.printed, self.roots.hide)))
         others = _lines(self.cache.get_remote(key, keep=False)) if self.cache.can_upload else []
         self.cache.put(key, _joined([line, *others, *_lines(self.cache.get_local(key))]))
 
     def _holding(self, line: bytes, files: Files) -> Trace | None:
         """Returns the trace with this machine's signatures, if it holds here."""
-        trace, reveal = Trace(), self.roots.reveal
+        own, _, common = line.partition(b"\t")
         try:
-            contents, absent = json.loads(line)
-            trace.files = {reveal(path) if "\1" in path else path: ("", state) for path, state in contents.items()}
-            trace.absent = {reveal(folder): set(names) for folder, names in absent.items()}
+            trace = fill_in(Trace(), own, self.roots.reveal)
+            trace.common = common_part(common)
             if files.changes(trace, {}):
                 return None
         except (ValueError, TypeError, AttributeError):

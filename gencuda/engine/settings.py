@@ -38,6 +38,10 @@ class Kind(enum.Enum):
     CHECK_FOCUS = "check-focus"
 
     @property
+    def is_compile(self) -> bool:
+        return self in (Kind.GCC, Kind.CLANG, Kind.NVCC, Kind.NVCC_IN_STAGES)
+
+    @property
     def makes_device_code(self) -> bool:
         return self in (Kind.CLANG, Kind.NVCC, Kind.NVCC_IN_STAGES, Kind.NVCC_TOOL)
 

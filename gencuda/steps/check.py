@@ -15,7 +15,6 @@ from gencuda.engine.receipts import Receipts
 from gencuda.engine.settings import SETTINGS_FILE, SNAPSHOT_FILE, BuildSettings
 from gencuda.execute.jobserver import jobserver_paths
 from gencuda.execute.processes import Processes, ToolFailedError
-from gencuda.focus.patterns import Focus
 from gencuda.inputs.compilers import Compilers
 from gencuda.steps import helper
 from gencuda.steps.findings import Findings
@@ -68,6 +67,8 @@ def main(state: str, arguments: list[str]) -> int:
                 return helper.run_alone(build, arguments)
             _withdraw_outdated(work, build)
             if settings.focus:
+                from gencuda.focus.patterns import Focus  # Only a focused build should wait for this.
+
                 print(Focus(settings.focus).note, file=sys.stderr, flush=True)
             helper.start(build, arguments[1])
     except ToolFailedError as error:

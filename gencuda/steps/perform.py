@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Mapping
 
+from gencuda.actions.common import split
 from gencuda.actions.tracer import CHANGED_MEANWHILE
 from gencuda.actions.traces import Trace
 from gencuda.disk.files import read, remove
@@ -85,6 +86,8 @@ class Steps:
             if not kind.keeps_an_equal_output:
                 remove(output)
             trace = _WORK[kind](step, command)
+        if kind.is_compile:
+            trace = split(trace)[0]  # Ninja need not hear of the system's headers, since the check covers them.
         # What a generator was found to read may be made from its own outputs, which Ninja would take for a cycle.
         for_ninja = [] if kind is Kind.GENERATE else trace.paths_read()
         trace.add(_trace_command(step, [] if kind is Kind.GENERATE else command))

@@ -5,7 +5,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from gencuda.api.build import Build, BuildResult, configure
     from gencuda.api.compile_bytes import compile_bytes
-    from gencuda.api.load import load
+    from gencuda.api.load import load, load_many
     from gencuda.device.jit import LinkedImage, jit_link
     from gencuda.errors import BuildError, Error, ManifestError, ToolError, UsageError
 
@@ -23,6 +23,7 @@ __all__ = [
     "configure",
     "jit_link",
     "load",
+    "load_many",
 ]
 
 _HOMES = {
@@ -30,7 +31,7 @@ _HOMES = {
     **dict.fromkeys(("Build", "BuildResult", "configure"), "api.build"),
     **dict.fromkeys(("LinkedImage", "jit_link"), "device.jit"),
     "compile_bytes": "api.compile_bytes",
-    "load": "api.load",
+    **dict.fromkeys(("load", "load_many"), "api.load"),
 }
 
 

@@ -13,8 +13,10 @@ from typing import Any, NamedTuple
 
 STATE_FOLDER = ".gencuda"
 """Holds gencuda's own files in a build folder, and so marks the folder as one."""
+FOCUS_VARIABLE = "GENCUDA_FOCUS"
+"""A trace holds the focus under this name, however it was given."""
 LOCK_NAME = "gencuda.lock"
-_GENERATED_NAMES = frozenset({"build.ninja", "compile_commands.json", LOCK_NAME})
+_GENERATED_NAMES = frozenset({"build.ninja", "compile_commands.json", LOCK_NAME, "__pycache__"})
 
 FileState = tuple[str, str]
 """A signature and a digest. Either is empty where it cannot be trusted or was not worth taking."""

@@ -57,7 +57,7 @@ _EXPECTED: dict[str, tuple[Callable[[Any], bool], str]] = {
     **dict.fromkeys(("profile", "cuda", "pipeline", "launcher"), (_is_text, "a string")),
     **dict.fromkeys(("arches", "ptx"), (_is_arches, "an arch such as 86 or '8.6', or a list of them")),
     **dict.fromkeys(("sanitize", "targets", "focus"), (_is_names, "a name or a list of names")),
-    **dict.fromkeys(("strict_arches", "offline"), (lambda value: value in (True, False), "True or False")),
+    **dict.fromkeys(("strict_arches", "offline", "verbose"), (lambda value: value in (True, False), "True or False")),
     "name": (
         lambda value: _is_text(value) and value.isidentifier() and value.isascii(),
         "a module's name, without dots",

@@ -11,7 +11,7 @@ from gencuda.api.arguments import check_arguments
 from gencuda.api.build import StrPath, configure
 from gencuda.api.one_target import TARGET, blaming_arguments, manifest_text, pass_on, target_from
 from gencuda.disk.files import write_if_changed
-from gencuda.disk.locks import locked
+from gencuda.disk.leases import locked
 from gencuda.errors import BuildError, UsageError, system_errors
 from gencuda.manifest.document import NAMES
 
@@ -33,13 +33,13 @@ def compile_bytes(
     check_arguments(toolchain=toolchain, profile=profile, build_dir=build_dir, arches=keys.get("arches"))
     with system_errors(), contextlib.ExitStack() as stack:
         target = target_from({"type": type, "sources": sources, **keys})
-        text = manifest_text(target, toolchain)
+        text = manifest_text({TARGET: target}, toolchain)
         if build_dir is None:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="gencuda-"))
         else:
             folder = os.path.join(build_dir, digest(text, profile or "")[:16])
             try:
-                stack.enter_context(locked(os.path.join(folder, STATE_FOLDER, "lock")))
+                stack.enter_context(locked(os.path.join(folder, STATE_FOLDER, "held")))
             except OSError as error:
                 raise UsageError(f"argument 'build_dir': cannot use {os.fspath(build_dir)}: {error.strerror}") from None
         path = os.path.join(os.path.realpath(folder), NAMES[0])

@@ -1,91 +1,83 @@
 """Builds for `load`, in one process at a time."""
 
+import contextlib
 import os
-import re
-import sys
-import tempfile
 import warnings
-from collections.abc import Callable
 
-from gencuda.actions.traces import Trace, digest
-from gencuda.api.load_record import Built, write_built
+from gencuda.actions.built import RECORD, Built, read_built
+from gencuda.actions.traces import digest
+from gencuda.api.load_folders import cache_settings
 from gencuda.api.one_target import blaming_arguments, pass_on
 from gencuda.builddir.claim import claimed
 from gencuda.builddir.configuration import read_record
-from gencuda.builddir.snapshot import trace_of_build
 from gencuda.builddir.summary import summary_of
+from gencuda.cache.folder import LOCK_NAME, SIZE, Folder, size_below
+from gencuda.cache.settings import LOCATION_VARIABLE
 from gencuda.commands.configure import configure_claimed
-from gencuda.disk.files import PACKAGE_FOLDER, read, write_if_changed
+from gencuda.commands.for_import import build_quietly, record_of
+from gencuda.disk.files import read, remove, write_if_changed
 from gencuda.disk.layout import Layout, is_within
-from gencuda.disk.locks import locked
-from gencuda.disk.templates import TEMPLATE_FOLDER
-from gencuda.errors import BuildError, Notice
+from gencuda.disk.leases import locked
+from gencuda.errors import Notice, UsageError
 from gencuda.manifest.document import NAMES
 from gencuda.manifest.request import Request
-from gencuda.ninja.run import run_ninja
-from gencuda.packages.python.environment import site_folders
-from gencuda.packages.python.torch import EXTENSION_MACRO
-from gencuda.resolve.resolved import Project
 
-_ABOUT_A_FOCUS = re.compile(r"^gencuda: note: this build is focused|: warning: (the machine code|so may that) of ")
+_COPIES_KEPT = 3
+"""Of a module's earlier builds. A process that has just found one good may be about to import it."""
 
 
 def build(
-    folder: str, files: dict[str, str], request: Request, arches: object, up_to_date: Callable[[str], Built | None]
+    folder: str, files: dict[str, str], request: Request, arches: list[object], jobs: int | None, *, verbose: bool
 ) -> Built:
     """Nothing is recorded of a failed build, so whoever waited for it tries too, and gets the compiler's text."""
-    with locked(f"{folder}/.lock"):
-        if built := up_to_date(folder):
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(locked(f"{folder}/{LOCK_NAME}"))
+        except OSError as error:
+            hint = f"set {LOCATION_VARIABLE} to a folder that can be written"
+            raise UsageError(f"cannot build in {folder}: {error.strerror}", hint=hint) from None
+        layout = Layout.of(folder, f"{folder}/build")
+        if (built := read_built(layout.build)) and built.is_current():
             return built
+        stack.callback(_count, folder, size_below(folder))
         for name, text in files.items():
             write_if_changed(f"{folder}/{name}", text)
-        layout = Layout.of(folder, f"{folder}/build")
         manifest, notices = f"{layout.source}/{NAMES[0]}", list[Notice]()
         # The arches are the project's too, so that the machine's GPUs are not asked for in vain.
-        listed = ",".join(map(str, arches)) if isinstance(arches, list) else str(arches) if arches else None
+        first = arches[0] if all(arches) else None
+        listed = ",".join(map(str, first)) if isinstance(first, list) else str(first) if first else None
         request = request._replace(arches=listed, for_python=True)
-        with blaming_arguments(manifest, arches), claimed(layout, notices.append):
+        with blaming_arguments(manifest, first), claimed(layout, notices.append):
             project = configure_claimed(layout, request, None, notices.append)
             for notice in notices:
                 if not pass_on(str(notice), manifest, files[NAMES[0]]):
                     warnings.warn(str(notice), stacklevel=4)
-            focus_note = build_quietly(layout, [], summary_of(project).jobs(None))
-            write_built(folder, built := _record(layout, project, focus_note))
+            summary = summary_of(project)
+            focus_note = build_quietly(layout, [], summary.jobs(jobs), verbose=verbose)
+            named = {os.path.dirname(item.path) for item in project.sources if not is_within(item.path, layout.source)}
+            built = record_of(layout, summary, named, focus_note)
+        record = read_record(layout.work)
+        assert record
+        variables = record.observations.environment.items()
+        built.trace.variables = built.own.variables = {name: was or "" for name, was in variables if name != "PATH"}
+        built = built._replace(extensions={name: _lasting_copy(path) for name, path in built.extensions.items()})
+        write_if_changed(f"{layout.build}/{RECORD}", built.as_text())
         return built
 
 
-def build_quietly(layout: Layout, goals: list[str], jobs: int | None) -> str:
-    """Returns what the build said about a focus, which must not go unnoticed."""
-    with tempfile.TemporaryFile() as log:
-        status = run_ninja(layout, ["--quiet", *goals], jobs, log)
-        log.seek(0)
-        printed = log.read().decode(errors="replace").rstrip()
-    if status:
-        raise BuildError(f"the build failed\n{printed}".rstrip())
-    return "\n".join(line for line in printed.split("\n") if _ABOUT_A_FOCUS.search(line))
+def _lasting_copy(path: str) -> str:
+    """Returns another name for the extension, made from its bytes, which no later build touches."""
+    folder, stem = os.path.dirname(path), os.path.basename(path).partition(".")[0]
+    copy = f"{folder}/{stem}-{digest(read(path))[:16]}.so"  # It lies beside the extension, where its data is.
+    earlier = [entry for entry in os.scandir(folder) if entry.name.startswith(f"{stem}-") and entry.name[-3:] == ".so"]
+    for entry in sorted(earlier, key=lambda entry: entry.stat().st_mtime_ns)[:-_COPIES_KEPT]:
+        if entry.path != copy:
+            remove(entry.path)
+    write_if_changed(copy, read(path))
+    return copy
 
 
-def _record(layout: Layout, project: Project, focus_note: str) -> Built:
-    (target,) = project.targets
-    contents = read(target.artifacts[0])
-    # Beside the extension, where its data is.
-    library = f"{os.path.dirname(target.artifacts[0])}/{digest(contents)[:16]}.so"
-    write_if_changed(library, contents)
-
-    record, trace, own = read_record(layout.work), trace_of_build(layout), Trace()
-    assert record
-    own.doubts = trace.doubts
-    environment = record.observations.environment
-    own.variables = trace.variables = {name: value or "" for name, value in environment.items() if name != "PATH"}
-    others = ["/usr", "/lib", "/lib64", sys.base_prefix, sys.prefix, PACKAGE_FOLDER, TEMPLATE_FOLDER, *site_folders()]
-    others += [layout.source, *([project.toolkit.root] if project.toolkit else [])]
-    named = [os.path.dirname(source.path) for source in target.sources if not is_within(source.path, layout.source)]
-
-    def is_own(path: str) -> bool:
-        real = os.path.realpath(os.path.join(layout.work, path))
-        return any(is_within(real, folder) for folder in named) or not any(is_within(real, top) for top in others)
-
-    own.files = {path: state for path, state in trace.files.items() if is_own(path)}
-    own.absent = {folder: names for folder, names in trace.absent.items() if is_own(folder)}
-    uses_torch = any(layer.package and layer.package.module_macro == EXTENSION_MACRO for layer in target.layers)
-    return Built(library, trace, own, uses_torch, focus_note)
+def _count(folder: str, size_before: int) -> None:
+    settings = cache_settings()
+    with contextlib.suppress(OSError):  # The totals may be another user's.
+        Folder(settings.folder, settings.most_bytes).count(SIZE, size_below(folder) - size_before)

@@ -1,4 +1,4 @@
-"""Turns Python arguments into a manifest of one target, and its messages back into ones about those arguments."""
+"""Turns Python arguments into a manifest, and its messages back into ones about those arguments."""
 
 import contextlib
 import json
@@ -22,8 +22,9 @@ def target_from(keys: Mapping[str, Any]) -> dict[str, Any]:
     return {name: _plain(value, name, name) for name, value in keys.items() if value is not None}
 
 
-def manifest_text(target: dict[str, Any], toolchain: Mapping[str, Any] | None) -> str:
-    manifest: dict[str, Any] = {"targets": {TARGET: target | ({"toolchain": "given"} if toolchain else {})}}
+def manifest_text(targets: dict[str, dict[str, Any]], toolchain: Mapping[str, Any] | None) -> str:
+    chosen = {"toolchain": "given"} if toolchain else {}
+    manifest: dict[str, Any] = {"targets": {name: target | chosen for name, target in targets.items()}}
     if toolchain:
         manifest["toolchains"] = {"given": _plain(toolchain, "", "toolchain")}
     return json.dumps(manifest, ensure_ascii=False, indent=2)
@@ -40,10 +41,13 @@ def blaming_arguments(manifest_path: str, arches: object) -> Iterator[None]:
 
 
 def _argument_at(text: str, line: int) -> str:
-    """The argument that a line of our manifest came from. The target as a whole stands for its sources."""
+    """Names the argument that a line of our manifest came from. A target as a whole stands for its sources."""
     above = "\n".join(text.split("\n")[:line])
-    keys = re.findall(r'^ {6}"(.*?)":', above, re.MULTILINE)
-    return "toolchain" if '\n  "toolchains":' in above else keys[-1] if keys else "sources"
+    if '\n  "toolchains":' in above:
+        return "'toolchain'"
+    *_, module, own_lines = "", "", *re.split(r'\n {4}"(?:load_)?(.*?)":', above)
+    keys = re.findall(r'^ {6}"(.*?)":', own_lines, re.MULTILINE) or ["sources"]
+    return f"'{keys[-1]}'" + (f" of '{module}'" if text.count('\n    "load_') > 1 else "")
 
 
 def _of_arguments(notice: Notice, path: str, arches: object) -> Notice:
@@ -53,16 +57,16 @@ def _of_arguments(notice: Notice, path: str, arches: object) -> Notice:
     if notice.position and notice.position.document.path == path:
         name = _argument_at(notice.position.document.text, notice.position.line)
     elif not notice.position and arches and quoted and quoted[1] in str(arches).lower():
-        name = "arches"  # As the project's, they have no position.
+        name = "'arches'"  # As the project's, they have no position.
     else:
         return notice._replace(hint=hint)
-    return Notice(notice.level, f"argument '{name}': {notice.message}", None, hint)
+    return Notice(notice.level, f"argument {name}: {notice.message}", None, hint)
 
 
 def pass_on(warning: str, path: str, text: str) -> bool:
     """Makes a Python warning of one that points at an argument, and returns whether this one does."""
     if found := re.match(rf"{re.escape(shown_path(path))}:(\d+):\d+: warning: (.*)\n.*\n.*", warning):
-        message = f"argument '{_argument_at(text, int(found[1]))}': {found[2]}{warning[found.end() :]}"
+        message = f"argument {_argument_at(text, int(found[1]))}: {found[2]}{warning[found.end() :]}"
         warnings.warn(message, stacklevel=3)
     return bool(found)
 

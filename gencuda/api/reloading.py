@@ -1,9 +1,12 @@
-"""Imports an extension for `load`, even if an earlier version of it is in this process."""
+"""Imports extensions for `load`, even if earlier versions of them are in this process."""
 
+import contextlib
 import faulthandler
 import importlib.machinery
 import importlib.util
+import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -13,7 +16,8 @@ from collections import Counter
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from gencuda.api.load_record import Built, read_operators, write_operators
+from gencuda.actions.built import Built
+from gencuda.disk.files import read, read_json
 from gencuda.errors import BuildError
 
 
@@ -31,25 +35,52 @@ _opened: set[str] = set()
 _registrants: dict[str, _Registrant] = {}
 _retired: list[ModuleType] = []
 _anchors: dict[str, object] = {}
+_latest: dict[str, tuple[str, ModuleType]] = {}
+"""For each module's name, its latest file and what that was imported as."""
+_shared_libraries: dict[str, str] = {}
+"""The digests that the user's shared libraries had when a module first needed them."""
 
 
 def is_still_usable(module: ModuleType) -> bool:
     return module not in _retired
 
 
-def import_extension(name: str, built: Built) -> ModuleType:
-    torch = importlib.import_module("torch") if built.uses_torch else None
+def import_extensions(built: Built) -> dict[str, ModuleType]:
+    _check_shared_libraries(built)
+    for name, file in built.extensions.items():
+        earlier = _latest.get(name)
+        # A file is named after its bytes, but its data lies in its folder.
+        if not earlier or earlier[0] != file or not is_still_usable(earlier[1]):
+            _latest[name] = (
+                file,
+                _import(name, file, importlib.import_module("torch") if name in built.with_torch else None),
+            )
+    return {name: _latest[name][1] for name in built.extensions}
+
+
+def _check_shared_libraries(built: Built) -> None:
+    """A process loads a shared library once, so a new module would run the earlier one's code."""
+    for path in (path for path in built.own.paths_read() if re.search(r"\.so(\.[0-9.]+)?$", path)):
+        contents, path = built.own.files[path][1], os.path.normpath(os.path.join(built.trace.folder, path))
+        was_replaced = os.fsencode(f"{os.path.realpath(path)} (deleted)\n") in read("/proc/self/maps")
+        if _shared_libraries.setdefault(path, "another" if was_replaced else contents) != contents:
+            message = f"{path} has changed since this process loaded it, and a process cannot load it again"
+            raise BuildError(message, hint="start a new process, or link the library statically")
+
+
+def _import(name: str, file: str, torch: ModuleType | None) -> ModuleType:
     if torch and (earlier := _registrants.pop(name, None)):
         _retire(torch, earlier)
     # Listing all of torch's operators takes longer than the rest of a warm load, so a library's own are remembered.
-    operators = read_operators(built) if torch else set()
+    listed = read_json(f"{file}.operators") if torch else []
+    operators = None if listed is None else set(listed)
     before = set(torch._C._dispatch_get_all_op_names()) if torch and operators is None else set()
     # Python and pybind11 remember a module by its full name, and call the entry point of its last part.
     full_name = f"_gencuda_reload_{_imports[name]}.{name}" if _imports[name] else name
     _imports[name] += 1
     if torch and _registrants and operators != set():
-        _check_fits_beside_the_others(name, built.library)
-    library = _unopened(built.library)
+        _check_fits_beside_the_others(name, file)
+    library = _unopened(file)
     loader = importlib.machinery.ExtensionFileLoader(full_name, library)
     spec = importlib.machinery.ModuleSpec(full_name, loader, origin=library)
     spec.has_location = True
@@ -58,12 +89,15 @@ def import_extension(name: str, built: Built) -> ModuleType:
     except ImportError as error:
         raise BuildError(f"'{name}' was built, but cannot be imported: {error}") from error
     finally:
-        if library != built.library:
+        if library != file:
             os.remove(library)
     if torch:
         known = earlier.operators if earlier else set()
         if operators is None:
-            write_operators(built, operators := set(torch._C._dispatch_get_all_op_names()) - before | known)
+            operators = set(torch._C._dispatch_get_all_op_names()) - before | known
+            # It is written in place, since all ranks write the same, and half a list cannot be read.
+            with contextlib.suppress(OSError), open(f"{file}.operators", "w") as record:
+                json.dump(sorted(operators), record)
         if operators or known:
             _registrants[name] = _Registrant(module, library, operators | known)
     return module
@@ -97,7 +131,8 @@ def _unopened(library: str) -> str:
     if library not in _opened:
         _opened.add(library)
         return library
-    descriptor, copy = tempfile.mkstemp(".so", ".copy-", os.path.dirname(library))
+    folder = os.path.dirname(library)
+    descriptor, copy = tempfile.mkstemp(".so", ".copy-", folder if os.access(folder, os.W_OK) else None)
     os.close(descriptor)
     return shutil.copyfile(library, copy)
 

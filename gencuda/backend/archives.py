@@ -6,6 +6,7 @@ import gzip
 import hashlib
 import io
 import os
+import re
 import tarfile
 import time
 import zipfile
@@ -66,6 +67,8 @@ def write_sdist(folder: str, distribution: Distribution, request: Request) -> st
     """Returns its file name."""
     name, date = f"{distribution.stem}.tar.gz", _archive_time()
     distribution.metadata.metadata_version = max(distribution.metadata.auto_metadata_version, "2.2")  # As sdists need.
+    if any(re.match(r"torch\b(?![.-])", str(need)) for need in distribution.all_requirements):
+        distribution.metadata.dynamic_metadata.append("Requires-Dist")  # Each wheel adds the torch that it is for.
     files: Files = {**sdist_files(distribution, request), "PKG-INFO": bytes(distribution.metadata.as_rfc822())}
     with (
         replacing(os.path.abspath(f"{folder}/{name}")) as path,

@@ -5,8 +5,8 @@ import os
 from gencuda.disk.watch import Watcher
 from gencuda.manifest.request import Request
 from gencuda.manifest.versions import numbers
-from gencuda.packages.python.environment import package_folder
-from gencuda.packages.python.torch import versions_of_torch
+from gencuda.packages.python.environment import installed_version
+from gencuda.packages.python.torch import installed_torch
 from gencuda.toolchain.machine import Machine
 from gencuda.toolchain.spec import Spec
 from gencuda.toolchain.toolchain import Toolchain
@@ -25,9 +25,11 @@ def wheels_needed(request: Request) -> list[str]:
     if toolchain.cuda_mode == "off" or toolchain.nvcc:
         return []
     # A CUDA build of torch pins the same wheels, so any other release would conflict with it.
-    torch = package_folder(Watcher(), "torch")
-    major, minor = max(numbers(versions_of_torch(torch)[1] if torch else "")[:2], _FIRST_WITH_NVCC)
-    return [f"cuda-toolkit[nvcc,cudart,cccl]=={major}.{minor}.*"]
+    major, minor = max(numbers(installed_torch(Watcher())[1])[:2], _FIRST_WITH_NVCC)
+    pinned = installed_version("cuda-toolkit")
+    release = pinned if numbers(pinned)[:2] == (major, minor) else f"{major}.{minor}.*"
+    # In some releases the extra `nvcc` leaves the versions of NVVM and the runtime's headers open.
+    return [f"cuda-toolkit[nvcc,nvvm,crt,cudart,cccl]=={release}"]
 
 
 def with_lasting_nvcc(request: Request) -> Request:

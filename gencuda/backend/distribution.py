@@ -7,10 +7,13 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from gencuda.backend.dynamic import fill_in_dynamic
+from gencuda.backend.python_code import PythonCode
 from gencuda.cli.output import report
 from gencuda.disk.files import read
 from gencuda.errors import ManifestError, ToolError, suggest
 from gencuda.manifest.request import Request
+from gencuda.resolve.exporting.shipping import Shipping
 
 try:
     from packaging.version import InvalidVersion, Version
@@ -27,6 +30,7 @@ except ImportError as missing:
     ) from None
 
 _TOOL_KEYS = ("packages", "exclude", "include")
+_LICENCE = re.compile(r"(?!.*~$)(LICEN[CS]E|COPYING|NOTICE|AUTHORS)")
 _ENTRY_POINT = re.compile(r"[\w.]+ *: *[\w.]+ *(\[.*\])?")
 
 
@@ -34,10 +38,22 @@ class Distribution(NamedTuple):
     folder: str
     metadata: StandardMetadata
     build_requirements: list[str]
-    packages: list[str] | None
-    """Folders and files of Python code; None unless they are listed."""
-    exclude: list[str]
-    include: list[str]
+    code: PythonCode
+    files_read: list[str]
+    """Those that `tool.gencuda.dynamic` names."""
+    version_of_sdist: str | None
+
+    def request_from(self, request: Request) -> Request:
+        return request._replace(wheel=self.libraries, version=self.version_of_sdist)
+
+    @property
+    def all_requirements(self) -> list[object]:
+        return [*self.build_requirements, *self.metadata.dependencies]
+
+    @property
+    def libraries(self) -> str:
+        """Returns the wheel's folder for shared libraries and programs."""
+        return f"{self.name}.libs"
 
     @property
     def name(self) -> str:
@@ -68,32 +84,43 @@ class Distribution(NamedTuple):
         return {f"{self.dist_info}/{name}": contents for name, contents in files.items()}
 
 
-def read_distribution(request: Request) -> Distribution:
-    """Of the current folder, in which a frontend runs each hook."""
+def read_distribution(request: Request, *, for_sdist: bool = False) -> Distribution:
+    """Reads that of the current folder, in which a frontend runs each hook."""
     folder = os.getcwd()
     try:
         table = tomllib.loads(Path("pyproject.toml").read_text("utf-8-sig"))
+        if not isinstance(tool := table.get("tool", {}).get("gencuda", {}), dict):
+            raise _wrong("tool.gencuda must be a table")
+        files_read = fill_in_dynamic(table.get("project"), tool.pop("dynamic", {}))
         metadata = StandardMetadata.from_pyproject(table, folder, allow_extra_keys=False)
     except UnicodeDecodeError as error:
         raise _wrong(f"it, or a file that it names, is not UTF-8: {error}", "save the file as UTF-8") from None
     except (ValueError, ConfigurationError) as error:
         raise _wrong(str(error)) from None
     if other := next((key for key in metadata.dynamic if key != "version"), None):
-        raise _wrong(f"project.dynamic lists '{other}'", "only the version can come from the manifest")
+        hint = "dependencies and optional-dependencies can come from files, under [tool.gencuda.dynamic]"
+        raise _wrong(f"project.dynamic lists '{other}', which nothing gives", hint)
+    recorded = _version_in_pkg_info(metadata.name) if metadata.dynamic else None
     if metadata.dynamic:
-        metadata.version = _version(metadata.name, folder, request)
+        metadata.version = _version(folder, request, recorded, for_sdist=for_sdist)
+    if metadata.license_files is None:
+        metadata.license_files = _usual_licence_files(folder) or None
     _check_what_an_installer_would(metadata)
-    tool = table.get("tool", {}).get("gencuda", {})
-    if not isinstance(tool, dict):
-        raise _wrong("tool.gencuda must be a table")
     for key, value in tool.items():
         if key not in _TOOL_KEYS:
-            raise _wrong(f"unknown key 'tool.gencuda.{key}'", suggest(key, _TOOL_KEYS))
+            raise _wrong(f"unknown key 'tool.gencuda.{key}'", suggest(key, (*_TOOL_KEYS, "dynamic")))
         if not isinstance(value, list) or not all(isinstance(item, str) and item.strip("./ ") for item in value):
             raise _wrong(f"tool.gencuda.{key} takes a list of paths below the project's folder")
     requirements = table.get("build-system", {}).get("requires", [])
-    patterns = (tool.get(key, []) for key in ("exclude", "include"))
-    return Distribution(folder, metadata, requirements, tool.get("packages"), *patterns)
+    code = PythonCode(folder, metadata.name, tool.get("packages"), tool.get("exclude", []), tool.get("include", []))
+    return Distribution(folder, metadata, requirements, code, files_read, recorded and str(metadata.version))
+
+
+def _usual_licence_files(folder: str) -> list[Path]:
+    """Returns those that setuptools ships unasked."""
+    names = [name for name in sorted(os.listdir(folder)) if _LICENCE.match(name) and os.path.isfile(name)]
+    shipping = Shipping(folder) if names else None
+    return [Path(name) for name in names if shipping and shipping.allows(f"{folder}/{name}", folder)]
 
 
 def _check_what_an_installer_would(metadata: StandardMetadata) -> None:
@@ -110,17 +137,26 @@ def _check_what_an_installer_would(metadata: StandardMetadata) -> None:
             raise _wrong(f"project.license is '{metadata.license}'", "use an SPDX expression, such as MIT") from None
 
 
-def version_of_sdist(name: str) -> str | None:
-    """None unless the current folder is an unpacked sdist of this project."""
+def _version_in_pkg_info(name: str) -> str | None:
+    """Returns None unless the current folder is an unpacked sdist of this project."""
     fields = email.parser.BytesParser().parsebytes(read("PKG-INFO") if os.path.isfile("PKG-INFO") else b"")
     return fields["Version"] if fields["Name"] == name else None
 
 
-def _version(name: str, folder: str, request: Request) -> Version:
-    if not (text := version_of_sdist(name)):
-        from gencuda.resolve.project import project_version
+def _version(folder: str, request: Request, recorded: str | None, *, for_sdist: bool) -> Version:
+    """The label after `+` belongs to one build, so an sdist names no tool in it, and a wheel works it out again."""
+    from gencuda.resolve.project import project_version
 
-        text = project_version(folder, request, report)
+    unknown = (("cuda.", "torch.", "python.") if for_sdist else ()) + (("git.",) if recorded else ())
+    try:
+        text = project_version(folder, request, report, unknown)
+    except ManifestError:
+        if not (text := recorded or ""):
+            raise
+    public, _, label = text.partition("+")
+    recorded_public, _, recorded_label = (recorded or "").partition("+")
+    label = recorded_label if "?" in label or not label else label
+    text = "+".join(filter(None, (recorded_public or public, label)))
     if not text:
         raise _wrong("project.dynamic lists 'version', but the manifest has none", "give gencuda.yaml a `version`")
     try:

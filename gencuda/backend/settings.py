@@ -9,7 +9,7 @@ from gencuda.manifest.values import BOOLEANS
 
 Given = Mapping[str, Any] | None
 
-_INTERNAL = ("options", "override", "export", "for_python", "wheel", "version")
+_INTERNAL = ("options", "override", "export", "for_python", "wheel", "editable", "version")
 _FLAGS = {name.replace("_", "-"): name for name in Request._fields if name not in _INTERNAL}
 _PAIRS = {"D": "options", "override": "override"}
 _CHOICES = {"cuda": CUDA_MODES, "pipeline": PIPELINES}

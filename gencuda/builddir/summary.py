@@ -32,6 +32,7 @@ class TargetSummary(NamedTuple):
     installation: Installation | None
     module: str
     """The name by which Python imports it, if it is an extension."""
+    uses_torch: bool
 
 
 class Summary(NamedTuple):
@@ -42,6 +43,8 @@ class Summary(NamedTuple):
     is_focused: bool
     toolkit_programs: str
     """The folder of the toolkit's programs, if there is a toolkit."""
+    globbed: list[str]
+    """The folders in which a new file could become part of the build."""
     targets: list[TargetSummary]
 
     def find(self, name: str) -> TargetSummary:
@@ -80,14 +83,16 @@ def _summarise(project: Project, target: Target) -> TargetSummary:
         tests=target.tests,
         installation=target.installation,
         module=target.extension.module if target.extension else "",
+        uses_torch=bool(target.torch),
     )
 
 
 def summary_of(project: Project) -> Summary:
     targets = [_summarise(project, target) for target in project.targets]
     is_focused, programs = bool(project.build_settings.focus), project.toolkit.programs if project.toolkit else ""
+    name, globbed = project.name, sorted(project.globbed)
     return Summary(
-        project.name, project.version, project.has_stubs, project.is_for_python, is_focused, programs, targets
+        name, project.version, project.has_stubs, project.is_for_python, is_focused, programs, globbed, targets
     )
 
 

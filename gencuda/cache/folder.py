@@ -4,13 +4,18 @@ Files appear by renaming and are read whole, so builds and eviction need no lock
 """
 
 import contextlib
-import fcntl
 import os
+import re
+import shutil
 
 from gencuda.cache.entries import FORMAT
 from gencuda.disk.files import read, remove
+from gencuda.disk.leases import is_held
+from gencuda.disk.locks import holding
 
 SIZE = "bytes"
+LOADS_FOLDER, LOCK_NAME = "load-1", ".held"
+"""The first holds a folder for each build of `load`, which counts as one entry. The second is its lock."""
 _KEPT_PART = 0.9
 """Eviction goes below the cap, since it has to look at every entry."""
 _BLOCK = 4096
@@ -28,10 +33,26 @@ def _is_entry(path: str) -> bool:
     return len(key) in (40, 64) and set(key) <= set("0123456789abcdef")
 
 
+def size_below(top: str) -> int:
+    size = 0
+    for path in (f"{folder}/{name}" for folder, _, names in os.walk(top) for name in names):
+        with contextlib.suppress(FileNotFoundError):
+            size += _on_disk(os.lstat(path).st_size)
+    return size
+
+
+def _remove_entry(path: str) -> None:
+    if not os.path.isdir(path):
+        remove(path)
+    elif not is_held(f"{path}/{LOCK_NAME}"):
+        shutil.rmtree(path, ignore_errors=True)
+
+
 class Folder:
     def __init__(self, path: str, most_bytes: int, format_number: int = FORMAT) -> None:
         # A folder of its own, so that `clear` and eviction touch nothing else in one that the user named.
         self._path = f"{path}/cache-{format_number}"
+        self._loads = f"{path}/{LOADS_FOLDER}"
         self._most_bytes = most_bytes
 
     def _file(self, key: str) -> str:
@@ -72,7 +93,7 @@ class Folder:
             return 0
 
     def entries(self) -> list[tuple[int, int, str]]:
-        """Each one's time of use, size and path."""
+        """Returns each one's time of use, size and path."""
         found = []
         for folder, _, names in os.walk(self._path):
             for name in (name for name in names if _is_entry(f"{folder}/{name}"[len(self._path) :])):
@@ -81,6 +102,10 @@ class Folder:
                 except FileNotFoundError:
                     continue
                 found.append((status.st_mtime_ns, _on_disk(status.st_size), path))
+        for name in os.listdir(self._loads) if os.path.isdir(self._loads) else ():
+            with contextlib.suppress(FileNotFoundError):
+                if re.fullmatch(r"\w+-[0-9a-f]{16}", name):
+                    found.append((os.stat(path := f"{self._loads}/{name}").st_mtime_ns, size_below(path), path))
         return found
 
     def totals(self) -> dict[str, int]:
@@ -91,8 +116,8 @@ class Folder:
 
     def count(self, name: str, amount: int = 1) -> None:
         os.makedirs(self._path, exist_ok=True)
-        with open(os.open(f"{self._path}/totals", os.O_RDWR | os.O_CREAT, 0o666), "r+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
+        descriptor = os.open(f"{self._path}/totals", os.O_RDWR | os.O_CREAT, 0o666)
+        with holding(descriptor), open(descriptor, "r+b", closefd=False) as file:
             totals = _parse_totals(file.read())
             if name == SIZE and SIZE not in totals:
                 totals[SIZE] = self._start()
@@ -114,9 +139,13 @@ class Folder:
         """Returns the size that is left."""
         entries = sorted(self.entries(), reverse=True)
         left = sum(size for _, size, _ in entries)
-        while left > self._most_bytes * _KEPT_PART:
-            _, size, path = entries.pop()
-            remove(path)
+        # The latest build of `load` stays whatever its size, or each process would make it again.
+        latest = next((entry for entry in entries if entry[2].startswith(self._loads)), None)
+        while entries and left > self._most_bytes * _KEPT_PART:
+            if (entry := entries.pop()) is latest:
+                continue
+            _, size, path = entry
+            _remove_entry(path)
             left -= size
         return left
 
@@ -124,7 +153,7 @@ class Folder:
         """Returns the size that was freed."""
         entries = sorted(self.entries(), reverse=True)[but_newest:]
         for _, _, path in entries:
-            remove(path)
+            _remove_entry(path)
         remove(f"{self._path}/totals")
         return sum(size for _, size, _ in entries)
 

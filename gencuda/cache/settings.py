@@ -7,8 +7,6 @@ SIZE_VARIABLE = "GENCUDA_CACHE_SIZE"
 TOKEN_VARIABLE = "GENCUDA_CACHE_TOKEN"
 READ_ONLY_VARIABLE = "GENCUDA_CACHE_READ_ONLY"
 OFF, AUTO = "off", "auto"
-LOADS_FOLDER = "load-1"
-"""In the default folder, holds what `load` has built. The number is its format's."""
 
 _DEFAULT_SIZE = "5G"
 _UNITS = {"": 0, "K": 10, "M": 20, "G": 30, "T": 40}

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from argparse import Namespace
 from typing import Any
 
@@ -10,15 +9,7 @@ from gencuda.builddir.configuration import read_record
 from gencuda.cache.entries import FORMAT
 from gencuda.cache.folder import Folder
 from gencuda.cache.results import COMPILES, HITS, MISSES, SERVER_HITS, STAGES
-from gencuda.cache.settings import (
-    AUTO,
-    LOADS_FOLDER,
-    LOCATION_VARIABLE,
-    Settings,
-    checked_location,
-    default_folder,
-    shown_size,
-)
+from gencuda.cache.settings import AUTO, LOCATION_VARIABLE, Settings, checked_location, shown_size
 from gencuda.commands.refresh import find_layout
 from gencuda.errors import UsageError
 from gencuda.launcher.main import PASSED_ON
@@ -87,9 +78,4 @@ def _statistics(settings: Settings) -> dict[str, Any]:
 
 def _clear(settings: Settings) -> int:
     """Returns the bytes freed."""
-    size = sum(Folder(settings.folder, settings.most_bytes, number).clear() for number in range(1, FORMAT + 1))
-    if settings.folder == default_folder():  # `load` builds in no other.
-        loads = f"{settings.folder}/{LOADS_FOLDER}"
-        size += sum(os.lstat(f"{folder}/{name}").st_size for folder, _, names in os.walk(loads) for name in names)
-        shutil.rmtree(loads, ignore_errors=True)
-    return size
+    return sum(Folder(settings.folder, settings.most_bytes, number).clear() for number in range(1, FORMAT + 1))

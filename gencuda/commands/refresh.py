@@ -131,6 +131,6 @@ def _as_flags(request: Request) -> str:
     words = [word for name, value in request.options.items() for word in ("-D", f"{name}={value}")]
     words += (word for name, folder in request.override.items() for word in ("--override", f"{name}={folder}"))
     for name, value in request._asdict().items():
-        if value and name not in ("options", "override", "export", "for_python", "wheel"):
+        if value and name not in ("options", "override", "export", "for_python", "wheel", "editable"):
             words += ["--" + name.replace("_", "-"), *([] if value is True else [value])]
     return shlex.join(words)

@@ -11,12 +11,6 @@ CLAIM_VARIABLE = "GENCUDA_CLAIMED"
 _PATIENCE_SECONDS = 0.3
 
 
-def locked(path: str, on_wait: Callable[[], None] = lambda: None) -> contextlib.AbstractContextManager[None]:
-    """Waits for a lock file, which it makes if need be."""
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    return holding(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), on_wait)
-
-
 def claiming(work: str, on_wait: Callable[[], None]) -> contextlib.AbstractContextManager[None]:
     """Locks the folder that holds a build.ninja."""
     is_held = os.environ.get(CLAIM_VARIABLE) == work
@@ -24,7 +18,7 @@ def claiming(work: str, on_wait: Callable[[], None]) -> contextlib.AbstractConte
 
 
 @contextlib.contextmanager
-def holding(descriptor: int, on_wait: Callable[[], None]) -> Iterator[None]:
+def holding(descriptor: int, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Closes the descriptor at the end."""
     try:
         try:

@@ -4,6 +4,8 @@ import enum
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from gencuda.actions.traces import FOCUS_VARIABLE
+
 SETTINGS_FILE, SNAPSHOT_FILE = "settings.json", "snapshot-2.json"
 """Both lie in the build's state folder. The snapshot is the trace of the last configure."""
 
@@ -17,8 +19,6 @@ NVCC_VARIABLES = (
     *("INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES", "CUDAFE_FLAGS", "PTXAS_FLAGS"),
 )
 """nvcc reads these by itself, so a build unsets them. The first three become arguments."""
-FOCUS_VARIABLE = "GENCUDA_FOCUS"
-"""A trace holds the focus under this name, however it was given."""
 
 
 class Kind(enum.Enum):

@@ -14,7 +14,7 @@ from gencuda.actions.traces import Files, digest, signature
 from gencuda.cache.settings import default_folder
 from gencuda.disk.files import read, write_if_changed
 from gencuda.disk.layout import is_within
-from gencuda.disk.locks import locked
+from gencuda.disk.leases import locked
 from gencuda.errors import Notice, Report
 
 FORMAT = 1
@@ -74,7 +74,7 @@ def store(
     `job` is the identity if that is known, and otherwise any name that only this download has.
     """
     work = stored_folder(f".work/{job}")
-    with locked(f"{work}.lock", on_wait):
+    with locked(f"{work}.held", on_wait):
         if is_intact(job):
             return job
         shutil.rmtree(work, ignore_errors=True)  # Left by a fetch that was killed.
@@ -82,7 +82,7 @@ def store(
         try:
             identity, files = download(work)
             _protect(files)
-            with locked(stored_folder(f".work/{identity}.move.lock")):  # Two revisions may name the same commit.
+            with locked(stored_folder(f".work/{identity}.move.held")):  # Two revisions may name the same commit.
                 _move_in(files, identity, report)
         finally:
             shutil.rmtree(work, ignore_errors=True)

@@ -7,13 +7,13 @@ import sys
 import time
 from pathlib import Path
 
-from gencuda.actions.traces import digest
+from gencuda.actions.traces import FOCUS_VARIABLE, digest
 from gencuda.cache.results import Cache
 from gencuda.cache.settings import Settings
 from gencuda.cache.traced import Roots
 from gencuda.disk.files import remove, write_if_changed
 from gencuda.engine.session import Notes, Session
-from gencuda.engine.settings import FOCUS_VARIABLE, NVCC_VARIABLES, SEARCH_VARIABLES, BuildSettings
+from gencuda.engine.settings import NVCC_VARIABLES, SEARCH_VARIABLES, BuildSettings
 from gencuda.engine.step import Step
 from gencuda.execute.executor import Limits
 from gencuda.execute.jobserver import Jobserver, jobserver_paths

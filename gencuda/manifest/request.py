@@ -42,8 +42,14 @@ class Request(NamedTuple):
     """The build backend or `load` asks. Its Python environment may be a temporary one."""
     wheel: str | None = None
     """To install into a wheel: the folder there that holds the libraries and programs."""
+    editable: bool = False
+    """The wheel's files are used where they are built, and on this machine alone."""
     version: str | None = None
     """Stands for the root manifest's in an sdist, which has no checkout for a git stamp to come from."""
+
+    @property
+    def is_shipped(self) -> bool:
+        return bool(self.wheel) and not self.editable
 
     def updated(self, newer: Request) -> Request:
         given: dict[str, Any] = {name: value for name, value in newer._asdict().items() if value}

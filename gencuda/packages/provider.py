@@ -54,6 +54,8 @@ class Package(NamedTuple):
     source_flags: tuple[str, ...] = ()
     module_macro: str = ""
     """Its headers expect an extension's name in this macro."""
+    stable_since: str = ""
+    """For torch, the release whose stable ABI is used, if any."""
     cuda_objection: Notice | None = None
     """An error, a warning or a note for a target that has CUDA sources."""
     slow_headers: tuple[str, ...] = ()

@@ -4,10 +4,11 @@ import re
 import shutil
 from collections.abc import Iterable
 
+from gencuda.actions.traces import FOCUS_VARIABLE
 from gencuda.cache.settings import AUTO, LOCATION_VARIABLE, OFF, Settings, checked_location, parse_size
 from gencuda.device.arch import parse_entry, words
 from gencuda.device.names import DEMANGLER
-from gencuda.engine.settings import FOCUS_VARIABLE, BuildSettings
+from gencuda.engine.settings import BuildSettings
 from gencuda.errors import ManifestError, Notice, Text, UsageError, suggest
 from gencuda.focus.patterns import END_THE_FOCUS, Pattern, split_patterns
 from gencuda.manifest import values
@@ -116,7 +117,7 @@ def choose_build_settings(scope: Scope, request: Request, work: str, *, is_stage
 def choose_focus(scope: Scope, request: Request, launcher: Launcher | None, with_cuda: list[Toolchain]) -> list[str]:
     patterns = split_patterns(request.focus or scope.toolchain.machine.getenv(FOCUS_VARIABLE) or "")
     objections = {
-        "a wheel must hold every kernel": request.wheel,
+        "a wheel must hold every kernel": request.is_shipped,
         "an export must hold every kernel": request.export,
         "a launcher wraps whole nvcc commands": launcher,
         "clang cannot leave kernels out": any(toolchain.other_cuda_compiler for toolchain in with_cuda),

@@ -1,6 +1,7 @@
 """Resolves a whole project, from the folder that is being configured."""
 
 import functools
+import sysconfig
 
 from gencuda.disk import answers
 from gencuda.disk.layout import Layout, is_within
@@ -25,7 +26,7 @@ from gencuda.resolve.choices import (
 from gencuda.resolve.evaluate.facts import Facts
 from gencuda.resolve.evaluate.globs import Globs
 from gencuda.resolve.evaluate.lineage import Subproject
-from gencuda.resolve.evaluate.scope import Scope
+from gencuda.resolve.evaluate.scope import REFERENCE, Scope
 from gencuda.resolve.evaluate.subprojects import load_tree, report_slips
 from gencuda.resolve.exported import resolve_export
 from gencuda.resolve.linking.links import Linker
@@ -60,7 +61,8 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
     tree = load_tree(folder, scope_at, request.options, machine.watcher)
     scope = tree.scope._replace(report=report_slips(tree, report))
     subprojects = list(tree.subprojects.values())
-    scope = scope._replace(is_for_python=is_for_python(request, subprojects), wheel=request.wheel or "")
+    scope = scope._replace(is_for_python=is_for_python(request, subprojects))
+    scope = scope._replace(wheel=request.wheel or "", editable=request.editable)
     scope, profile = choose_profile(scope, subprojects)
     root = subprojects[0].manifest
     arches = choose_arches(scope_for(scope, subprojects[0], profile, root, "arches", "ptx"), root, request)
@@ -70,7 +72,7 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
     declarations = Declarations(scope, tree, profile, arches)
     exported = [declarations.find_by_any_name(folder, name) for name in (request.export or "").splitlines()]
     outliner = Outliner(declarations, layout.build)
-    order = outliner.in_dependency_order(exported or _wanted(declarations, subprojects, folder))
+    order = outliner.in_dependency_order(exported or _wanted(declarations, subprojects, folder, request))
     if exported:
         targets, export = resolve_export(unique(item.label for item in exported), order, layout)
     else:
@@ -116,6 +118,7 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
         has_stubs=any(outline.is_stubbed for members in order for outline in members),
         export=export,
         inputs=(*machine.watcher.files(list(machine.watcher.trace.files)), *scope.globs.searched),
+        globbed=tuple(scope.globs.searched),
         checks=tuple(checks.results.values()),
         fetched=tuple(scope.fetches.used.values()),
         new_lock=(scope.fetches.lock_path, lock) if lock else None,
@@ -123,18 +126,26 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
 
 
 def _site_aliases(layout: Layout, root: str) -> dict[str, str]:
-    """An isolated build's environment has a new path each time. Commands name it by a link, and so stay the same."""
+    """Commands name Python's folders by links, so that they stay the same in a new environment or another Python."""
     outside = (folder for folder in site_folders() if not is_within(folder, root))
-    return {folder: layout.state(f"site-packages-{number}") for number, folder in enumerate(outside)}
+    aliases = {folder: layout.state(f"site-packages-{number}") for number, folder in enumerate(outside)}
+    return aliases | {sysconfig.get_path("include"): layout.state("python-include")}
 
 
-def project_version(folder: str, request: Request, report: Report) -> str:
-    """Returns the manifest's version, which may be empty, without looking for a compiler or a package."""
+def project_version(folder: str, request: Request, report: Report, unknown: tuple[str, ...] = ()) -> str:
+    """Returns the manifest's version, which may be empty, without resolving any target.
+
+    A variable that starts with one of `unknown` is not looked up, and gives a question mark.
+    """
     machine = Machine(Watcher())
     toolchain = Toolchain(machine, request, report, Spec())
     scope_at = functools.partial(_first_scope, request, Errand(), toolchain, Checks())
     scope = load_tree(folder, scope_at, request.options, machine.watcher).scope
-    return scope.at(folder).text(Text("$(version:-)")).value
+    for subproject in (above for above in scope.subprojects[folder].upwards() if above.manifest.version):
+        written = subproject.manifest.version or Text("")
+        known = REFERENCE.sub(lambda found: "?" if (found[1] or "").startswith(unknown) else found[0], written.value)
+        return scope.at(subproject.folder).text(written._replace(value=known)).value
+    return ""
 
 
 def _first_scope(request: Request, errand: Errand, toolchain: Toolchain, checks: Checks, root: str) -> Scope:
@@ -162,16 +173,24 @@ def _first_scope(request: Request, errand: Errand, toolchain: Toolchain, checks:
     )
 
 
-def _wanted(declarations: Declarations, subprojects: list[Subproject], folder: str) -> list[Declaration]:
+def _wanted(
+    declarations: Declarations, subprojects: list[Subproject], folder: str, request: Request
+) -> list[Declaration]:
     wanted = [
         declaration
         for declaration in declarations.by_label.values()
         if is_within(declaration.subproject.folder, folder) and not declaration.disabled_at
     ]
-    if not wanted:
-        manifest = next(subproject.manifest for subproject in subprojects if subproject.folder == folder)
+    manifest = next(subproject.manifest for subproject in subprojects if subproject.folder == folder)
+    lacks_arches = any(declaration.lacks_arches for declaration in declarations.by_label.values())
+    blocks = (block for subproject in subprojects for block in subproject.manifest.descendants())
+    if request.is_shipped and not any(block.module or block.install for block in blocks):
+        hint = "give a target `type: python_extension`, or a shared library or an executable `install: true`"
+        raise ManifestError("the manifest builds nothing that a wheel could hold", manifest.position, hint)
+    # A wheel whose targets are all switched off still has its Python code.
+    if not wanted and (lacks_arches or not request.wheel):
         hint = "add `sources`, `targets` or `subprojects`; or enable a target"
-        if any(declaration.lacks_arches for declaration in declarations.by_label.values()):
+        if lacks_arches:
             hint = "ask for one of the `supported_arches`, with --arches"
         raise ManifestError("there is nothing to build", manifest.position, hint)
     return wanted

@@ -15,6 +15,8 @@ from gencuda.fetch.fetches import Fetched
 from gencuda.manifest.blocks import Texts
 from gencuda.manifest.kinds import Kind
 from gencuda.packages.libraries import Library
+from gencuda.packages.provider import Package
+from gencuda.packages.python.torch import EXTENSION_MACRO
 from gencuda.resolve.checks.results import CheckResult
 from gencuda.resolve.delivery import Installation, Test
 from gencuda.resolve.evaluate.options import Setting
@@ -166,6 +168,11 @@ class Target:
         return bool(self.device_files) or any(source.settings.language == "cuda" for source in self.sources)
 
     @property
+    def torch(self) -> Package | None:
+        packages = (layer.package for layer in self.layers if layer.package)
+        return next((package for package in packages if package.module_macro == EXTENSION_MACRO), None)
+
+    @property
     def wants_cuda(self) -> bool:
         return self.has_device_code or any(layer.uses_cuda for layer in self.layers)
 
@@ -214,10 +221,15 @@ class Project(NamedTuple):
     """What to link for the library that is being exported, if one is."""
     inputs: tuple[str, ...]
     """The manifests, tools and globbed folders that all this came from."""
+    globbed: tuple[str, ...]
     checks: tuple[CheckResult, ...]
     fetched: tuple[Fetched, ...]
     new_lock: tuple[str, str] | None
     """The lock file's path and text, if a pin is new."""
+
+    @property
+    def modules(self) -> list[str]:
+        return [target.extension.module for target in self.targets if target.extension]
 
     @property
     def sources(self) -> list[Source]:

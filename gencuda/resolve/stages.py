@@ -44,7 +44,8 @@ def resolve_targets(order: list[list[Outline]], layout: Layout, linker: Linker) 
             resolve = resolve_wheel_files if outline.scope.wheel else resolve_installation
             if installation := resolve(outline, target, targets, layout):
                 _store(replace(target, installation=installation), targets)
-    linker.check_together(targets.values(), order[0][0].scope.report)
+    if order:
+        linker.check_together(targets.values(), order[0][0].scope.report)
     return targets
 
 

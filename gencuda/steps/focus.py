@@ -1,10 +1,10 @@
 """What a focus means for the steps of a build, beyond the compiles that it changes."""
 
-from gencuda.actions.traces import Trace
+from gencuda.actions.traces import FOCUS_VARIABLE, Trace
 from gencuda.disk.files import read, write_if_changed
 from gencuda.engine.history import Outcome
 from gencuda.engine.receipts import Receipt
-from gencuda.engine.settings import FOCUS_VARIABLE, Kind
+from gencuda.engine.settings import Kind
 from gencuda.engine.step import Step
 from gencuda.execute.processes import ToolFailedError
 

@@ -11,9 +11,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gencuda.actions.action import Result
+from gencuda.actions.traces import FOCUS_VARIABLE
 from gencuda.disk.answers import Answers
 from gencuda.disk.watch import Watcher
-from gencuda.engine.settings import FOCUS_VARIABLE, NVCC_VARIABLES, SEARCH_VARIABLES
+from gencuda.engine.settings import NVCC_VARIABLES, SEARCH_VARIABLES
 from gencuda.errors import NoAnswerError, ToolError
 from gencuda.execute.processes import Processes, ToolFailedError, gave_no_answer
 from gencuda.inputs.compilers import Compilers

@@ -245,7 +245,7 @@ class Toolchain:
             self.arches_meant_by,
             self._request.strict_arches,
             self.report,
-            bool(self._request.wheel),
+            self._request.is_shipped,
         ).select(arches, ptx)
 
     def arches_meant_by(self, keyword: str) -> list[int]:

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import time
 import pytest
 
 import gencuda
+from gencuda.cache.folder import size_below
 from tests import tools
 from tests.backend.environments import extension
 
@@ -110,6 +112,76 @@ def test_a_new_header_that_hides_another_is_noticed_in_the_same_process(project)
 def test_refusals(arguments, said):
     with pytest.raises(gencuda.Error, match=said):
         gencuda.load(**{"name": "a"} | arguments)
+
+
+def test_many_modules_come_from_one_build_and_a_new_one_recompiles_only_itself(project, capfd):
+    def load(*sizes, **keywords):
+        modules = {f"n{size}": {"code": {"a.c": extension(f"n{size}", f"{size} * BY")}} for size in sizes}
+        return gencuda.load_many(modules, defines={"BY": 2}, jobs=2, **keywords)
+
+    assert {name: module.value() for name, module in load(3, 4).items()} == {"n3": 6, "n4": 8}
+    assert capfd.readouterr().err == ""
+    assert [module.value() for module in load(5, 3, verbose=True).values()] == [10, 6]
+    assert "-DBY=2" in capfd.readouterr().err
+    assert "2 found" in project.call("cache", "stats").out
+    with pytest.raises(gencuda.ManifestError, match="argument 'sources' of 'b': source"):
+        gencuda.load_many({"a": {"code": {"a.c": ""}}, "b": {"sources": "absent.c"}})
+
+
+def test_warnings_are_shown_with_paths_that_lead_to_the_source(project, capfd):
+    gencuda.load("warned", code={"a.c": "#warning look here"})
+    (path,) = {line.partition(":")[0] for line in capfd.readouterr().err.splitlines() if "warning: #warning" in line}
+    assert os.path.isabs(path) and os.path.isfile(path)
+
+
+def test_a_shared_library_that_changed_is_not_silently_the_old_one(project):
+    def load(value):
+        project.write({"g.c": f"int g(void) {{ return {value}; }}"}).run("gcc", "-shared", "g.c", "-o", "libg.so")
+        return gencuda.load(
+            "linked", code={"a.c": extension("linked", "g()", "int g(void);")}, libs=project / "libg.so"
+        )
+
+    assert load(1).value() == load(1).value() == 1
+    with pytest.raises(gencuda.BuildError, match=r"libg\.so has changed since this process loaded it"):
+        load(2)
+
+
+@pytest.mark.thorough
+def test_builds_lie_in_the_chosen_cache_and_count_towards_its_size(project, monkeypatch):
+    monkeypatch.setenv("GENCUDA_CACHE", str(project / "scratch"))
+    monkeypatch.setenv("GENCUDA_CACHE_SIZE", "8M")
+    for number in range(5):
+        gencuda.load("large", code={"a.c": f"char filling[1 << 20] = {{{number + 1}}};"})
+        assert 3 << 20 < size_below(project / "scratch") <= 8 << 20
+    assert not os.listdir(os.environ["XDG_CACHE_HOME"])
+
+
+@pytest.mark.thorough
+def test_an_image_needs_neither_compilers_nor_its_variables_nor_the_same_gpus(project, monkeypatch):
+    project.write({"a.c": extension("baked", 5)})
+    for name, tool in (("CC", "gcc"), ("CXX", "g++")):
+        monkeypatch.setenv(name, project.script(f"tools/{tool}", f'exec {tool} "$@"'))
+    load = "print(gencuda.load('baked', 'a.c', arches=80).value())"
+    assert printed(project, load) == "5\n"
+    shutil.rmtree(project / "tools")
+    for name in ("CC", "CXX", "CUDA_VISIBLE_DEVICES"):
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PATH", "/nowhere")
+    assert printed(project.write({"a.c": extension("baked", 5)}), load) == "5\n"
+    assert "gencuda: error" in start(project.write({"a.c": extension("baked", 6)}), load).communicate()[0]
+
+
+@pytest.mark.thorough
+def test_ranks_take_turns_on_a_file_system_without_locks(project, monkeypatch):
+    project.write({"no.c": "#include <errno.h>\nint flock(int file, int how) { errno = ENOLCK; return -1; }"})
+    project.write({"a.c": "#warning compiled\n" + extension("ranked", 5)}).run("gcc", "-shared", "no.c", "-o", "no.so")
+    shutil.copy(project / "no.so", preloaded := project.root.parent.parent / "no.so")  # Its path may hold no space.
+    monkeypatch.setenv("LD_PRELOAD", str(preloaded))
+    said = [
+        rank.communicate()[0]
+        for rank in [start(project, "print(gencuda.load('ranked', 'a.c').value())") for _ in "1234"]
+    ]
+    assert sorted(said, key=len)[:3] == ["5\n"] * 3 and max(said, key=len).endswith("\n5\n")
 
 
 @pytest.mark.gpu

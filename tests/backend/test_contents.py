@@ -91,3 +91,25 @@ def test_a_source_from_outside_the_project_must_be_included(project, tmp_path):
     assert "link that leaves the project: b.c" in hook(project, "build_sdist", status=2).err
     project.write({"pyproject.toml": PYPROJECT + "[tool.gencuda]\n    include = ['b.c']"})
     assert sdist_names(project) == {*TRACKED, "b.c"}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"gencuda.yaml": TRACKED["gencuda.yaml"].replace("'*.c'", "[a.c, ../core/f.c]")},
+        {"gencuda.yaml": TRACKED["gencuda.yaml"].replace("roots: include", "roots: ../core"), "a.c": "#include <f.c>"},
+        {"a.c": '#include "../core/f.c"'},
+    ],
+)
+def test_an_sdist_that_could_not_be_built_is_refused(project, change):
+    project.write(TRACKED | change | {"../core/f.c": ""})
+    assert "outside the sdist's folder: ../core/f.c\n" in hook(project, "build_sdist", status=2).err
+
+
+def test_a_submodule_must_be_checked_out_or_excluded(project):
+    (checkout := Repository(project.root)).commit(TRACKED)
+    checkout.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},third/lib")
+    (project / "third/lib").mkdir(parents=True)
+    assert "not checked out: third/lib\n" in hook(project, "build_sdist", status=2).err
+    project.write({"pyproject.toml": PYPROJECT + "[tool.gencuda]\n    exclude = ['third']"})
+    assert sdist_names(project) == set(TRACKED)

@@ -1,3 +1,5 @@
+import json
+import os
 import shutil
 import sys
 import sysconfig
@@ -9,9 +11,13 @@ import pytest
 from tests import tools
 from tests.backend.environments import PYPROJECT, Environment, built, extension, hook, run_paths
 from tests.fetch.sources import Repository
-from tests.workspace import Workspace
+from tests.workspace import MAIN, Workspace
 
 SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
+FROM_FILES = PYPROJECT.replace('"version"', '"version", "dependencies", "optional-dependencies"') + (
+    "[tool.gencuda.dynamic]\n    dependencies = {file = 'needs.txt'}\n"
+    "    optional-dependencies.test = {file = ['more/b.txt']}"
+)
 SMALL = {
     "pyproject.toml": PYPROJECT,
     "gencuda.yaml": "version: 1.2\ntype: python_extension\nmodule: my_op._C\nsources: a.c\n"
@@ -49,7 +55,7 @@ def test_a_wheel_holds_everything_and_works_once_the_checkout_is_gone(project, t
     assert run_paths(wheel, tmp_path / "unpacked") == {
         f"my_op/native/_C{SUFFIX}": "$ORIGIN/../../my_op.libs/lib",
         "my_op.libs/bin/tool": "$ORIGIN/../lib",
-        "my_op.libs/lib/libcore.so.1": "$ORIGIN/.",
+        "my_op.libs/lib/libcore-in-my_op.so.1": "$ORIGIN/.",
         "my_op.libs/lib/libgiven.so": "",
     }
     names = set(zipfile.ZipFile(wheel).namelist())
@@ -114,14 +120,18 @@ def test_a_wheel_is_for_every_major_gpu_and_says_so(project):
 
 def test_the_compilers_wheels_are_asked_for_only_without_a_toolkit(project, monkeypatch):
     from gencuda import backend
+    from gencuda.backend import compiler
     from gencuda.toolchain.nvcc import find
 
     tools.toolkit()
     assert not [name for name in backend.get_requires_for_build_wheel() if "cuda" in name]
+    monkeypatch.setattr(compiler, "installed_version", lambda name: "")
     monkeypatch.setattr(find, "_off_the_path", list)
     for name in ("PATH", "CUDACXX", "CUDA_HOME", "CUDA_PATH"):
         monkeypatch.setenv(name, "/nonexistent" if name == "PATH" else "")
-    assert backend.get_requires_for_build_editable()[-1] == "cuda-toolkit[nvcc,cudart,cccl]==13.0.*"
+    assert backend.get_requires_for_build_editable()[-1] == "cuda-toolkit[nvcc,nvvm,crt,cudart,cccl]==13.0.*"
+    monkeypatch.setattr(compiler, "installed_version", lambda name: "13.0.2")
+    assert backend.get_requires_for_build_wheel()[-1].endswith("]==13.0.2")
     assert not [name for name in backend.get_requires_for_build_wheel({"cuda": "off"}) if "cuda" in name]
 
 
@@ -139,6 +149,9 @@ def test_the_compilers_wheels_are_asked_for_only_without_a_toolkit(project, monk
         ({"pyproject.toml": PYPROJECT + "scripts = {a = 'no colon'}"}, {}, "project.scripts.a is 'no colon'"),
         ({"pyproject.toml": PYPROJECT + "license = 'free to all'"}, {}, "project.license is"),
         ({"pyproject.toml": PYPROJECT + "[tool.gencuda]\nexclude = ['']"}, {}, "tool.gencuda.exclude takes"),
+        ({"pyproject.toml": FROM_FILES, "needs.txt": "--index-url x"}, {}, "needs.txt has pip's option --index-url"),
+        ({"pyproject.toml": FROM_FILES, "needs.txt": "-r needs.txt"}, {}, "needs.txt includes itself"),
+        ({"pyproject.toml": FROM_FILES}, {}, "needs.txt: No such file"),
         ({"gencuda.yaml": "sources: a.c"}, {}, "lists 'version', but the manifest has none"),
         ({"gencuda.yaml": "version: one\nsources: a.c"}, {}, "version, 'one', is not"),
         ({"gencuda.yaml": "version: 1\nsources: a.c"}, {}, "nothing that a wheel could hold"),
@@ -146,3 +159,56 @@ def test_the_compilers_wheels_are_asked_for_only_without_a_toolkit(project, monk
 )
 def test_refusals(project, files, settings, said):
     assert said in hook(project.write(SMALL | files), "build_wheel", settings, status=2).err
+
+
+def test_requirements_from_files_and_licences_reach_the_wheel_and_the_sdist(project):
+    needs = {"needs.txt": b"\xef\xbb\xbf# Ours.\r\nnumpy >= 2  # For arrays.\r\n-r more/a.txt", "more/a.txt": "einops"}
+    project.write(SMALL | needs | {"pyproject.toml": FROM_FILES, "more/b.txt": "pytest", ".gitignore": "*.txt"})
+    project.write({"LICENSE.md": "Keep this.", "NOTICE.txt": "This is ignored."})
+    with zipfile.ZipFile(built(project)) as wheel:
+        lines = wheel.read("my_op-1.2.dist-info/METADATA").decode().splitlines()
+        assert [name for name in wheel.namelist() if "licenses/" in name] == ["my_op-1.2.dist-info/licenses/LICENSE.md"]
+    needed = [line.partition(": ")[2] for line in lines if line.startswith("Requires-Dist")]
+    assert needed == ["numpy>=2", "einops", 'pytest; extra == "test"']
+    with tarfile.open(built(project, "build_sdist")) as archive:
+        assert {"my_op-1.2/more/a.txt", "my_op-1.2/more/b.txt", "my_op-1.2/needs.txt"} <= set(archive.getnames())
+
+
+def test_with_its_extension_switched_off_a_wheel_is_pure_python(project):
+    project.write(SMALL | {"gencuda.yaml": SMALL["gencuda.yaml"] + "\nenabled: $(n)", "my_op/__init__.py": ""})
+    assert built(project, settings={"D": "n=0"}).name == "my_op-1.2-py3-none-any.whl"
+
+
+@pytest.mark.thorough
+def test_the_platform_tag_is_that_of_the_binaries(project):
+    project.write(SMALL | {"m.c": MAIN}).manifest("version: 1\nsources: m.c\ninstall: true")
+    cross = {"host-compiler": tools.need("aarch64-linux-gnu-g++"), "cuda": "off"}
+    assert built(project, settings=cross).name == "my_op-1-py3-none-linux_aarch64.whl"
+    assert built(project, env={"_PYTHON_HOST_PLATFORM": "linux-s390x"}).name.endswith(f"_{os.uname().machine}.whl")
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("kind", ["build_wheel", "build_editable"])
+def test_two_packages_each_get_their_own_private_library(tmp_path, kind):
+    environment = Environment(tmp_path / "venv")
+    for number, name in enumerate(("one", "two")):
+        files = {
+            "a.c": extension("_C", "which()", "int which(void);"),
+            "k.c": f"int which(void) {{ return {number}; }}",
+        }
+        project = Workspace(tmp_path / name).write(files | {"pyproject.toml": PYPROJECT.replace("My.Op", name)})
+        project.manifest(f"""
+            version: 1
+            targets:
+              k: {{type: shared_library, sources: k.c}}
+              binding: {{type: python_extension, module: {name}._C, sources: a.c, deps: k}}
+            """)
+        zipfile.ZipFile(built(project, kind)).extractall(environment.site)
+    assert environment.run("import one._C, two._C; print(one._C.value(), two._C.value())") == "0 1"
+
+
+def test_no_command_names_this_python_so_that_another_can_use_the_cache(project):
+    built(project.write(SMALL))
+    (database,) = project.root.glob("build/wheel-*/compile_commands.json")
+    words = [word for entry in json.loads(database.read_text()) for word in entry["arguments"]]
+    assert ".gencuda/python-include" in words and not [word for word in words if sys.base_prefix in word]

@@ -122,3 +122,15 @@ def test_pybind11_bindings_of_real_torch_import(project):
 )
 def test_refusals(project, site, text, said):
     assert said in project.manifest(f"{text}\nsources: a.c", "a.c").refusal()
+
+
+def test_what_torchs_own_tools_would_pass(project, site):
+    internals = "__cxx11 __pybind11_internals_v4_gcc_libstdcpp_cxxabi1011__"
+    project.manifest(EXTENSION + "sources: [k.cu, a.cpp]\npackages: torch", "k.cu", "a.cpp")
+    project.write({f"{site}/torch/lib/libtorch_python.so": internals})
+    project.write({f"{site}/torch/share/cmake/Torch/TorchConfig.cmake": "INTERFACE cxx_std_20"})
+    assert {"-DNDEBUG", "-fwrapv", "-std=c++20"} <= set(project.flags("a.cpp"))
+    assert not [flag for flag in project.flags("k.cu") if "NDEBUG" in flag or "PYBIND11" in flag]
+    version = (project / site / "torch/version.py").read_text().replace("2.11.0", "2.6.0")
+    project.write({f"{site}/torch/version.py": version})
+    assert {'-DPYBIND11_BUILD_ABI="_cxxabi1011"', '-DPYBIND11_STDLIB="_libstdcpp"'} <= set(project.flags("a.cpp"))

@@ -4,10 +4,12 @@ import os
 import re
 
 from gencuda.disk.files import read
+from gencuda.disk.watch import Watcher
 from gencuda.errors import Notice
 from gencuda.manifest.versions import numbers
 from gencuda.packages.libraries import Library, library_file
 from gencuda.packages.provider import ForLanguage, Missing, Package, Query
+from gencuda.packages.python.environment import package_folder
 from gencuda.toolchain.toolchain import Toolchain
 
 _NO_HALF_OPERATORS = (
@@ -15,7 +17,8 @@ _NO_HALF_OPERATORS = (
     *("__CUDA_NO_HALF2_OPERATORS__", "__CUDA_NO_BFLOAT16_CONVERSIONS__"),
 )
 EXTENSION_MACRO = "TORCH_EXTENSION_NAME"
-_FIRST_STABLE = (2, 9)
+_FIRST_STABLE = _FIRST_WITH_PYBIND11_3 = (2, 9)
+_PYBIND11_ABI = re.compile(rb"__pybind11_internals_v[0-9]+(?:_sim_gil)?(_[a-z]+)(_[a-z]+)(_cxxabi[0-9]+)")
 _SLOW_HEADERS = ("torch/extension.h", "torch/torch.h", "torch/all.h", "torch/python.h")
 _INSTEAD = (
     "keep it in a .cpp file, and give the CUDA source plain pointers or narrow headers such as ATen/core/Tensor.h"
@@ -43,8 +46,10 @@ def arches_of_torch_list(value: str) -> str:
     return " ".join(_NAMED_ARCHES.get(word.lower(), word) for word in re.split(r"[,;\s]+", value))
 
 
-def versions_of_torch(folder: str) -> tuple[str, str]:
-    """Returns torch's own version and its CUDA's, which is empty for a build without CUDA."""
+def installed_torch(watcher: Watcher) -> tuple[str, str]:
+    """Returns torch's own version and its CUDA's. Either is empty if there is none."""
+    if not (folder := package_folder(watcher, "torch")) or not watcher.file(f"{folder}/version.py"):
+        return "", ""
     text = os.fsdecode(read(f"{folder}/version.py"))
     values = dict(re.findall(r"""^(\w+)(?::[^=\n]*)? = ['"](.*)['"]""", text, re.MULTILINE))
     return values.get("__version__", ""), values.get("cuda", "")
@@ -55,7 +60,7 @@ def describe_torch(toolchain: Toolchain, folder: str, query: Query) -> Package |
     config, core = f"{folder}/share/cmake/Torch/TorchConfig.cmake", f"{folder}/lib/libc10.so"
     if lacking := next((path for path in (f"{folder}/version.py", config, core) if not watcher.file(path)), None):
         return Missing("install it again", f"lacks {lacking}")
-    version, cuda = versions_of_torch(folder)
+    version, cuda = installed_torch(watcher)
     defines = [f"_GLIBCXX_USE_CXX11_ABI={int(b'__cxx11' in read(core))}", "TORCH_API_INCLUDE_EXTENSION_H"]
     if query.stable:
         target = numbers(query.stable)[:2]
@@ -63,7 +68,9 @@ def describe_torch(toolchain: Toolchain, folder: str, query: Query) -> Package |
             hint = "`stable` takes a version from 2.9 up to that of the installed torch"
             return Missing(hint, f"is version {version}, which has no stable ABI {query.stable}")
         defines.append(f"TORCH_TARGET_VERSION=0x{target[0]:02x}{target[1]:02x}000000000000")
-    standard = re.search(rb"CXX_STANDARD\s+([0-9]+)", read(config))
+    elif numbers(version)[:2] < _FIRST_WITH_PYBIND11_3:
+        defines += _pybind11_abi(f"{folder}/lib/libtorch_python.so", watcher)
+    standard = re.search(rb"(?:CXX_STANDARD\s+|cxx_std_)([0-9]+)", read(config))
     half = () if query.half_operators else _NO_HALF_OPERATORS
     return Package(
         version=version.partition("+")[0],
@@ -75,10 +82,18 @@ def describe_torch(toolchain: Toolchain, folder: str, query: Query) -> Package |
         least_std=standard[1].decode() if standard else "17",
         needs_shared_cudart=bool(cuda),
         module_macro=EXTENSION_MACRO,
+        stable_since=query.stable,
         cuda_objection=_objection(toolchain, version, cuda, query),
         slow_headers=_SLOW_HEADERS,
         instead_of_slow_headers=_INSTEAD,
     )
+
+
+def _pybind11_abi(library: str, watcher: Watcher) -> list[str]:
+    """pybind11 2 shares its types only with modules that name the same compiler, so an extension names torch's."""
+    found = _PYBIND11_ABI.search(read(library)) if watcher.file(library) else None
+    values = zip(("COMPILER_TYPE", "STDLIB", "BUILD_ABI"), found.groups() if found else (), strict=False)
+    return [f'PYBIND11_{name}="{value.decode()}"' for name, value in values]
 
 
 def _libraries(toolchain: Toolchain, folder: str, *, is_stable: bool) -> tuple[Library, ...]:

@@ -9,6 +9,7 @@ from gencuda.manifest import values
 from gencuda.manifest.blocks import ALL_LANGUAGES, LANGUAGES, Block, PackageRequest, Texts
 from gencuda.manifest.versions import in_range
 from gencuda.packages.provider import Package
+from gencuda.resolve.evaluate.facts import version_of_tool
 from gencuda.resolve.evaluate.options import BUILT_IN_CONDITIONS, normalised
 from gencuda.resolve.evaluate.packages import find_requested
 from gencuda.resolve.evaluate.scope import Scope
@@ -16,7 +17,7 @@ from gencuda.resolve.evaluate.supported import supported
 from gencuda.toolchain.spec import SYSTEMS, platform_name
 
 _PLATFORM_CONDITIONS = ("os", "cpu", "compiler", "compiler_version", "cuda_compiler")
-_CONDITIONS = frozenset({*BUILT_IN_CONDITIONS, *_PLATFORM_CONDITIONS, "supported_arches"})
+_CONDITIONS = frozenset({*BUILT_IN_CONDITIONS, *_PLATFORM_CONDITIONS, "supported_arches", "torch", "python"})
 """An option, check or matrix key may have the name of one that is not among the built-in names, and then hides it."""
 
 
@@ -119,11 +120,12 @@ def _matches(scope: Scope, key: Text, wanted: Text) -> bool:
     if key.value == "package":
         asker, request = scope.packages_asked.get(wanted.value, (scope, PackageRequest(wanted)))
         return isinstance(find_requested(asker._replace(toolchain=scope.toolchain), request), Package)
-    toolkit = scope.toolchain.toolkit
-    if key.value == "cuda":
+    if key.value in ("cuda", "torch", "python"):
+        version = version_of_tool(key.value, scope.toolchain)
         if name in values.BOOLEANS:
-            return values.BOOLEANS[name] == bool(toolkit)
-        return in_range(toolkit.version if toolkit else "", wanted) and bool(toolkit)
+            return values.BOOLEANS[name] == bool(version)
+        return in_range(version, wanted) and bool(version)
+    toolkit = scope.toolchain.toolkit
     arch = parse_entry(Text(name, wanted.position), "a list of them").arch if key.value == "arch" else None
     if not scope.device_code:
         message = f"this block cannot depend on '{key.value}': it is read before the arches are known"

@@ -1,16 +1,24 @@
-"""What `$(version)`, `$(git.…)` and `$(fetch.…)` stand for."""
+"""What the stamps stand for: `$(version)`, `$(git.…)`, `$(fetch.…)`, and the versions of files and tools."""
 
 import functools
+import os
+import platform
 import re
 from collections.abc import Callable, Mapping
 
+from gencuda.disk.files import read
 from gencuda.errors import ManifestError, Notice, Report, Text, suggest
 from gencuda.fetch.fetches import SHORT_COMMIT, Fetches
+from gencuda.packages.python.torch import installed_torch
 from gencuda.resolve.evaluate import stamps
 from gencuda.resolve.evaluate.lineage import Subproject
 from gencuda.toolchain.machine import Machine
+from gencuda.toolchain.toolchain import Toolchain
 
 _VERSION_PARTS = ("major", "minor", "patch")
+_NUMBERS_THAT_MATTER = {"cuda": 1, "torch": 2, "python": 2}
+"""A build runs with any release of these whose version starts with the same numbers."""
+_VERSION_IN_PYTHON = re.compile(r"""(?m)^(?:\w+ *= *)?__version__\b[\w :=]*["']([^"'\n]+)["']\s*(?:#|$)""")
 
 
 class Facts:
@@ -20,13 +28,22 @@ class Facts:
         self._machine, self._fetches, self._report = machine, fetches, report
         self._ask_git = functools.cache(stamps.ask_git)
 
-    def value(self, name: Text, here: Subproject, expand: Callable[[Subproject, Text], str]) -> str | None:
+    def value(
+        self, name: Text, here: Subproject, toolchain: Toolchain, expand: Callable[[Subproject, Text], str]
+    ) -> str | None:
         """Returns None for any other name. `expand` gives a text its meaning in some manifest."""
         path, has_default, default = name.value.partition(":-")
         first, _, rest = path.partition(".")
         try:
             if first == "version" and rest in ("", *_VERSION_PARTS):
                 return _version(name, here, rest, lambda at, text: self._versions.get(at.folder) or expand(at, text))
+            if first == "version" and rest.startswith("from."):
+                return self._version_in(Text(rest.removeprefix("from."), name.position), here.folder)
+            if first in _NUMBERS_THAT_MATTER and rest in ("version", *(f"version.{part}" for part in _VERSION_PARTS)):
+                if not (version := version_of_tool(first, toolchain)):
+                    raise stamps.NoAnswer("there is no CUDA toolkit" if first == "cuda" else "torch is not installed")
+                part = rest.partition(".")[2]
+                return _part(version, part) if part else ".".join(version.split(".")[: _NUMBERS_THAT_MATTER[first]])
             if first == "git" and rest:
                 return self._stamp(here.top, here.folder, Text(rest, name.position))
             if first == "fetch" and rest:
@@ -42,6 +59,16 @@ class Facts:
             return default
         return None
 
+    def _version_in(self, file: Text, folder: str) -> str:
+        """Reads a Python file's `__version__` without running it, or the only word of any other file."""
+        if not self._machine.watcher.file(path := os.path.join(folder, file.value)):
+            raise stamps.NoAnswer(f"{file.value} does not exist")
+        text, is_python = read(path).decode("utf-8-sig", "replace"), path.endswith(".py")
+        if len(found := set(_VERSION_IN_PYTHON.findall(text) if is_python else text.split())) != 1:
+            wanted = "set `__version__` to one string, outside any function" if is_python else "hold only the version"
+            raise ManifestError(f"{file.value} must {wanted}", file.position)
+        return found.pop()
+
     def _stamp(self, top: str, folder: str, question: Text) -> str:
         if question.value not in stamps.QUESTIONS:
             message = f"unknown question '{question.value}' about a checkout"
@@ -49,6 +76,8 @@ class Facts:
         if (fetched := self._fetches.holding(folder)) and not fetched.is_override:  # It has no history.
             if not fetched.commit:
                 raise stamps.NoAnswer(f"'{fetched.source.name}' does not come from git")
+            if question.value == "version":
+                raise stamps.NoAnswer(f"'{fetched.source.name}' is fetched without its tags")
             return fetched.commit if question.value == "commit" else fetched.commit[:SHORT_COMMIT]
         return self._ask_git(self._machine, top, folder, question.value)
 
@@ -57,9 +86,18 @@ def _version(name: Text, here: Subproject, part: str, expand: Callable[[Subproje
     for above in here.upwards():
         if (written := above.manifest.version) and written.position != name.position:
             version = expand(above, written)
-            if not part:
-                return version
-            if not (found := re.match(r"v?([0-9]+)(?:\.([0-9]+))?(?:\.([0-9]+))?", version)):
-                raise stamps.NoAnswer(f"the version '{version}' does not start with a number")
-            return found[1 + _VERSION_PARTS.index(part)] or "0"
+            return _part(version, part) if part else version
     raise stamps.NoAnswer("neither this manifest nor one above it has a `version`")
+
+
+def _part(version: str, part: str) -> str:
+    if not (found := re.match(r"v?([0-9]+)(?:\.([0-9]+))?(?:\.([0-9]+))?", version)):
+        raise stamps.NoAnswer(f"the version '{version}' does not start with a number")
+    return found[1 + _VERSION_PARTS.index(part)] or "0"
+
+
+def version_of_tool(name: str, toolchain: Toolchain) -> str:
+    """Returns the whole version of `cuda`, `torch` or `python`, or an empty string if there is none."""
+    if name == "cuda":
+        return toolchain.toolkit.version if toolchain.toolkit else ""
+    return installed_torch(toolchain.machine.watcher)[0] if name == "torch" else platform.python_version()

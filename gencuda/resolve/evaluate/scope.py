@@ -68,7 +68,8 @@ class Scope(NamedTuple):
     is_for_python: bool = False
     """Whether the project is built by the backend or `load`, or has an extension or uses torch."""
     wheel: str = ""
-    """As in the request."""
+    editable: bool = False
+    """Both are as in the request."""
     in_address: bool = False
     """Whether the text is a fetched source's address, whose variables are not recorded."""
     allows_hidden: bool = False
@@ -166,9 +167,8 @@ class Scope(NamedTuple):
             return self.options[name.value].value
         if self.here.declaring_check(name.value):
             return str(int(self.passes_check(self, name.value)))
-        if (
-            fact := self.facts.value(name, self.here, lambda at, text: self.at(at.folder).text(text).value)
-        ) is not None:
+        fact = self.facts.value(name, self.here, self.toolchain, lambda at, text: self.at(at.folder).text(text).value)
+        if fact is not None:
             return fact
         if name.value.startswith("env."):
             variable, has_default, default = name.value[4:].partition(":-")

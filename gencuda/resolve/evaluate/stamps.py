@@ -1,12 +1,17 @@
-"""Asks git for `$(git.commit)` and `$(git.describe)`, and watches the files that hold the answers."""
+"""Asks git for the `$(git.…)` stamps, and watches the files that hold the answers."""
 
 import os
+import re
 
 from gencuda.disk.layout import is_within
 from gencuda.fetch.git import run_git
 from gencuda.toolchain.machine import Machine
 
-QUESTIONS = {"commit": ("rev-parse", "HEAD"), "describe": ("describe", "--tags", "--always")}
+QUESTIONS = {
+    "commit": ("rev-parse", "HEAD"),
+    "describe": ("describe", "--tags", "--always"),
+    "version": ("describe", "--tags", "--long", "--match=[0-9]*.*", "--match=v[0-9]*"),
+}
 
 
 class NoAnswer(Exception):
@@ -26,13 +31,24 @@ def ask_git(machine: Machine, top: str, folder: str, question: str) -> str:
         checkout = os.path.dirname(checkout)
     if not (git := machine.which("git")):
         raise NoAnswer("git is not installed", is_expected=False)
-    _watch(machine, git, folder, with_tags=question == "describe")
+    _watch(machine, git, folder, with_tags=question != "commit")
     if not run_git(git, folder, "rev-parse", "--verify", "--quiet", "HEAD")[0]:
         raise NoAnswer("the checkout has no commit yet")
     # An unpacked release may lie in some other project's checkout, whose commit says nothing of it.
     if not is_within(checkout, top) and run_git(git, top, "cat-file", "-e", "HEAD:./")[0] is None:
         raise NoAnswer(f"the checkout at {checkout} has not committed this project")
-    return _require(git, folder, *QUESTIONS[question])
+    answer = _require(git, folder, *QUESTIONS[question])
+    return _version_from(answer) if question == "version" else answer
+
+
+def _version_from(description: str) -> str:
+    """Returns the tag's version, or for a later commit a development version that sorts before the next tag."""
+    tag, distance, _ = description.removeprefix("v").rsplit("-", 2)
+    if distance == "0":
+        return tag
+    if re.search(r"dev[0-9]*$", tag):
+        return re.sub(r"[0-9]*$", lambda found: str(int(found[0] or 0) + int(distance)), tag, count=1)
+    return re.sub(r"[0-9]+(?=[^0-9]*$)", lambda found: str(int(found[0]) + 1), tag) + f".dev{distance}"
 
 
 def _require(git: str, folder: str, *arguments: str) -> str:

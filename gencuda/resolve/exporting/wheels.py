@@ -45,7 +45,7 @@ def _home(scope: Scope, relocation: Relocation, library: str) -> str:
 
 
 def wheel_link(outline: Outline, target: Target, link: Link, layout: Layout) -> Link | None:
-    if not target.kind.is_linked:
+    if not target.kind.is_linked or outline.scope.editable:
         return None
     scope, relocation = outline.scope, Relocation(outline.scope, layout, target)
     homes = [f"{scope.wheel}/{SCHEME.libraries}"] if Closure.of(target.deps).shared_libraries else []
@@ -117,6 +117,8 @@ def _prebuilt(scope: Scope, target: Target, layout: Layout) -> list[tuple[str, s
         from_nvidia = relocation.toolkit and wheel_with(name, relocation.toolkit)
         if home.startswith(f"{scope.wheel}/"):
             relocation.library(library)
+        elif scope.editable:
+            continue
         elif from_nvidia and not brought_by_torch:
             hint = f"list {from_nvidia[0]} under `dependencies` in pyproject.toml, unless users have the toolkit"
             scope.report(Notice("note", f"the wheel needs {name} to run", hint=hint))

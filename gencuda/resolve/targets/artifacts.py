@@ -32,9 +32,22 @@ def with_artifacts(
         is_darwin = target.spec.os == "darwin"
         pattern = target.kind.file_name.replace(".so", ".dylib") if is_darwin else target.kind.file_name
         path = f"{outline.build_folder}/{target.kind.folder}/{name or pattern.format(target.name)}"
-        artifacts = (path,)
+        is_installed = outline.scope.boolean(last(block.install for block in outline.blocks))
+        is_private = outline.scope.wheel and target.kind.is_shared_library and not is_installed
+        artifacts = (_marked(path, outline.scope.wheel) if is_private else path,)
     target = replace(target, sources=tuple(sources), artifacts=artifacts, embeddings=embeddings)
     return _with_versions(outline, target)
+
+
+def _marked(path: str, wheel: str) -> str:
+    """A process loads one library of each name, so a wheel's private ones carry the wheel's name in theirs."""
+    folder, name = os.path.split(path)
+    stem, dot, ending = name.partition(".")
+    return f"{folder}/{stem}{wheel_mark(wheel)}{dot}{ending}"
+
+
+def wheel_mark(wheel: str) -> str:
+    return wheel and f"-in-{wheel.removesuffix('.libs')}"
 
 
 def _with_versions(outline: Outline, target: Target) -> Target:

@@ -20,7 +20,7 @@ from gencuda.resolve.targets.cycles import dependencies_first
 from gencuda.resolve.targets.dependencies import absorbed_objects, visible_through, whole_archives
 from gencuda.resolve.targets.device_files import DeviceFiles
 from gencuda.resolve.targets.embedded import resolve_embeddings
-from gencuda.resolve.targets.extensions import entry_point, extension_layer, resolve_extension
+from gencuda.resolve.targets.extensions import entry_point, extension_layers, resolve_extension
 from gencuda.resolve.targets.from_packages import check_c_standard, check_cuda_terms, interface_sources, package_sources
 from gencuda.resolve.targets.groups import Group, find_files, find_groups, first_cuda_source
 from gencuda.resolve.targets.outlines import Outline
@@ -79,7 +79,7 @@ def with_settings(outline: Outline, targets: Mapping[str, Target], cycle: tuple[
     extension = resolve_extension(outline) if outline.kind.is_python_extension else None
     layers = (
         *lowest_layers(scope.profile, scope.toolchain, environment_layers(scope, outline.kind)),
-        *([extension_layer(outline, extension, [*outline.inherited, *specific])] if extension else []),
+        *(extension_layers(outline, extension, [*outline.inherited, *specific]) if extension else []),
         *outline.inherited,
         *specific,
         *sanitizer_layers(scope.sanitize, spec),

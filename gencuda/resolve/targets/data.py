@@ -7,6 +7,7 @@ from gencuda.disk.layout import Layout
 from gencuda.errors import ManifestError, Text
 from gencuda.resolve.exporting.shipping import named_paths
 from gencuda.resolve.resolved import Copy, Target
+from gencuda.resolve.targets.artifacts import wheel_mark
 from gencuda.resolve.targets.built_paths import scope_with_built_paths
 from gencuda.resolve.targets.dependencies import Closure
 from gencuda.resolve.targets.outlines import Need, Outline
@@ -26,7 +27,8 @@ def resolve_data(outline: Outline, target: Target, targets: Mapping[str, Target]
         if not entry.value:
             continue
         if entry.value in built or layout.is_built(entry.value):
-            names = {file: os.path.basename(file) for file in built.get(entry.value, [path])}
+            mark = wheel_mark(scope.wheel)  # A copy is opened by its path, under the name that the manifest gave it.
+            names = {file: os.path.basename(file).replace(mark, "") for file in built.get(entry.value, [path])}
         elif os.path.isdir(path):
             files = globs.files_below(path, with_foreign=True)
             names = {file: os.path.relpath(file, os.path.dirname(path)) for file in files}

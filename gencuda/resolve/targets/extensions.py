@@ -9,9 +9,11 @@ from gencuda.device.arch import DeviceCode
 from gencuda.disk.templates import render
 from gencuda.engine.settings import ENTRY_OBJECT
 from gencuda.errors import ManifestError, Text, ToolError
+from gencuda.manifest.blocks import ALL_LANGUAGES
 from gencuda.manifest.versions import numbers
 from gencuda.packages.provider import Missing
 from gencuda.packages.python.environment import VERSION, python_headers
+from gencuda.packages.python.torch import EXTENSION_MACRO
 from gencuda.resolve.resolved import Extension, Source, Target
 from gencuda.resolve.settings.layers import defines_by_name
 from gencuda.resolve.settings.merge import Layer, last, merge
@@ -49,28 +51,30 @@ def _abi3(version: Text) -> str:
     return version.value
 
 
-def extension_layer(outline: Outline, extension: Extension, layers: Sequence[Layer]) -> Layer:
+def extension_layers(outline: Outline, extension: Extension, layers: Sequence[Layer]) -> list[Layer]:
     """Defaults, which a manifest may override. `layers` are the target's others."""
     scope = outline.scope
     if isinstance(python := python_headers(scope.toolchain.machine.watcher), Missing):
         raise ToolError(f"Python {python.problem}", outline.declaration.position, python.hint)
-    macros = (layer.package.module_macro for layer in layers if layer.package)
+    macros = [layer.package.module_macro for layer in layers if layer.package]
     defines = [f"{macro}={extension.name}" for macro in macros if macro]
     if extension.abi3:
         defines.append("Py_LIMITED_API=0x{:02x}{:02x}0000".format(*numbers(extension.abi3)))
-    # As in Python's own builds, so that all libraries agree on the layout of its objects.
-    if scope.profile not in ("debug", "quick"):
-        defines.append("NDEBUG")
-    return Layer(
+    common = Layer(
         system_include_roots=tuple(map(Text, python.include_roots)),
         defines=defines_by_name(tuple(map(Text, defines))),
         visibility=Text("hidden"),
     )
+    # Python's own builds define NDEBUG and let signed numbers wrap. torch's tools pass both on, except to CUDA sources.
+    like_python = Layer(defines={} if scope.profile in ("debug", "quick") else {"NDEBUG": Text("NDEBUG")})
+    if EXTENSION_MACRO in macros:
+        like_python = like_python._replace(languages=ALL_LANGUAGES - {"cuda"}, flags={"host": (Text("-fwrapv"),)})
+    return [common, like_python]
 
 
 def entry_point(outline: Outline, target: Target, extension: Extension) -> tuple[Source, str]:
     """Returns the entry point's compile, which has none of the manifest's settings, and its text."""
-    layers = [extension_layer(outline, extension, ()), Layer(flags={"host": (Text("-fPIC"),)})]
+    layers = [*extension_layers(outline, extension, ()), Layer(flags={"host": (Text("-fPIC"),)})]
     settings = merge(layers, outline.scope.toolchain.compiler("c"), "c", DeviceCode())
     source = Source(extension.entry_source, f"{outline.object_folder}/{ENTRY_OBJECT}", settings, target.position)
     return source, render("python_entry.c.j2", module=extension.module, name=extension.name)

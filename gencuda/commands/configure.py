@@ -1,5 +1,6 @@
 """Configures: resolves a project, and writes its build files."""
 
+import itertools
 import json
 import os
 import sys
@@ -14,11 +15,12 @@ from gencuda.disk.files import PACKAGE_FOLDER, link_if_changed, remove, write_if
 from gencuda.disk.layout import Layout
 from gencuda.disk.templates import TEMPLATE_FOLDER, loading
 from gencuda.disk.watch import Watcher
-from gencuda.engine.settings import SETTINGS_FILE, SNAPSHOT_FILE
+from gencuda.engine.settings import SETTINGS_FILE, SNAPSHOT_FILE, Kind
 from gencuda.errors import Notice, Report
 from gencuda.graph.build import build_graph
 from gencuda.graph.edges import Graph
 from gencuda.ide.files import editor_files
+from gencuda.inputs.compilers import question_for_nvcc
 from gencuda.manifest.request import Request
 from gencuda.ninja.client import client_text
 from gencuda.ninja.log import outputs_logged
@@ -55,7 +57,7 @@ def configure_claimed(layout: Layout, request: Request, recorded: Observations |
         **project.support.files,
         **editor_files(project, graph, layout, report_once),
         layout.state("summary.json"): summary_text(project),
-        layout.state(SETTINGS_FILE): _settings_text(project, graph, layout),
+        layout.state(SETTINGS_FILE): _settings_text(project, graph, layout, list(watcher.trace.answers)),
         layout.state("run"): client,
         # Last, so that the previous graph stays whole if any other write fails.
         layout.ninja_file: ninja_text(
@@ -78,9 +80,12 @@ def configure_claimed(layout: Layout, request: Request, recorded: Observations |
     return project
 
 
-def _settings_text(project: Project, graph: Graph, layout: Layout) -> str:
+def _settings_text(project: Project, graph: Graph, layout: Layout, questions: list[str]) -> str:
     pool_of = {edge.outputs[0]: edge.pool for section in graph.sections for edge in section.edges if edge.pool}
-    return json.dumps(project.build_settings._replace(writer=snapshot.writer(layout), pool_of=pool_of)._asdict())
+    with_nvcc = (edge for edge in graph.compiles if edge.rule.kind in (Kind.NVCC, Kind.NVCC_IN_STAGES))
+    questions = [*questions, *(question_for_nvcc(edge.argv()) for edge in itertools.islice(with_nvcc, 1))]
+    settings = project.build_settings._replace(writer=snapshot.writer(layout), pool_of=pool_of, questions=questions)
+    return json.dumps(settings._asdict())
 
 
 def _without_secrets(request: Request, project: Project) -> Request:

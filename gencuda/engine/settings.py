@@ -67,6 +67,8 @@ class BuildSettings(NamedTuple):
     focus: Sequence[str] = ()
     focused_files: Sequence[str] = ()
     """Under a focus, these are the outputs of all CUDA compiles."""
+    questions: Sequence[str] = ()
+    """What nearly every build will ask its compilers. The check asks at once, while it looks at the files."""
 
     @property
     def traced_variables(self) -> dict[str, str | None]:

@@ -45,6 +45,15 @@ def tool_folders(command: Sequence[str]) -> list[str]:
     return [word for at, word in enumerate(command) if word.startswith("-B") or command[at - 1] == "-B"]
 
 
+def question_for_nvcc(command: Sequence[str]) -> str:
+    host: Sequence[str] = ()
+    for at, word in enumerate(command):
+        if word.partition("=")[0] in ("-ccbin", "--compiler-bindir"):
+            host = command[at : at + (1 if "=" in word else 2)]
+    phase = ("-dlink", "probe.o") if "-dlink" in command else ("-c", "probe.cu")
+    return shlex.join((*driver_of(command), *host, "--dryrun", "--objdir-as-tempdir", *phase))
+
+
 class Compilers:
     """Keeps each answer for the rest of the build."""
 
@@ -121,12 +130,7 @@ class Compilers:
 
     def of_nvcc(self, command: Sequence[str]) -> list[Identity]:
         """Identifies nvcc, and then its host compiler."""
-        host: Sequence[str] = ()
-        for at, word in enumerate(command):
-            if word.partition("=")[0] in ("-ccbin", "--compiler-bindir"):
-                host = command[at : at + (1 if "=" in word else 2)]
-        phase = ("-dlink", "probe.o") if "-dlink" in command else ("-c", "probe.cu")
-        nvcc = self.identify(shlex.join((*driver_of(command), *host, "--dryrun", "--objdir-as-tempdir", *phase)))
+        nvcc = self.identify(question_for_nvcc(command))
         return [nvcc, *(self.of_gcc([compiler]) for compiler in nvcc.started[-1:])]
 
     def _find(self, program: str, path: str | None = None) -> str:

@@ -1,6 +1,7 @@
 """The flags whose whole effect gencuda knows. Only a command that has no other is cached, or run in stages.
 
 A flag is listed if it reads no file that a depfile leaves out, writes no second output, and never reads the time.
+The patterns are compiled on first use, since a build of cache hits may need none of them.
 """
 
 import re
@@ -24,7 +25,7 @@ _F_FLAGS = """
     macro-prefix-map diagnostics-color color-diagnostics diagnostics-show-option message-length max-errors error-limit
     var-tracking var-tracking-assignments gpu-rdc gpu-flush-denormals-to-zero gpu-approx-transcendentals cuda-short-ptr
 """
-_HOST = re.compile(
+_HOST = (
     r"[^-@].*|-[DUIO].*|-W(?![ap],).*|-Wp,-[DU][^,]*|-Wa,(--noexecstack|-m[\w=-]+)|-(isystem|iquote|idirafter).+"
     r"|-(c|E|w|MD|pipe|pthread|ansi|pedantic|pedantic-errors|undef|nostdinc|nostdinc\+\+|rdynamic|shared|static)"
     r"|(-std|-stdlib|--sysroot|--target|--gcc-toolchain|--gcc-install-dir|--param)=.*|-[lL].+|-m(?!llvm)[\w.+=,-]+"
@@ -34,20 +35,20 @@ _HOST = re.compile(
     r"|--(no-default-config|cuda-noopt-device-debug|no-offload-new-driver)|-Xarch_\w+"
     r"|(--cuda-path|--offload-arch|--cuda-feature|--cuda-include-ptx|-cuid)=.*"
 )
-_HOST_WITH_A_VALUE = re.compile(r"-([DUIoxz]|MF|isystem|iquote|idirafter|include|imacros|isysroot|-param|Xlinker)")
+_HOST_WITH_A_VALUE = r"-([DUIoxz]|MF|isystem|iquote|idirafter|include|imacros|isysroot|-param|Xlinker)"
 
-_PTXAS = re.compile(
+_PTXAS = (
     r"[\w.]+|-O\d|--?(v|w|g|c|verbose|Werror|warning-as-error|disable-warnings|warn-[\w-]+|suppress-[\w-]+|opt-level"
     r"|maxrregcount|maxntid|minnctapersm|dlcm|dscm|flcm|fscm|def-(load|store)-cache|fmad|allow-expensive-optimizations"
     r"|register-usage-level|lineinfo|generate-line-info|split-compile|override-directive-values)(=[\w.]+)?"
 )
 _FORWARDED = {
     **dict.fromkeys(("-Xptxas", "--ptxas-options", "-Xcuda-ptxas"), _PTXAS),
-    **dict.fromkeys(("-Xfatbin", "--fatbin-options", "-Xcuda-fatbinary"), re.compile(r"--?compress[\w=-]*")),
-    "-Xcudafe": re.compile(r"\w+|--(diag_\w+|display_error_number|promote_warnings|no_warnings)(=\w+)?"),
-    "-Xcicc": re.compile(r"-O\d"),
-    "-Xclang": re.compile(r"-fgpu-default-stream=.*"),
-    "-mllvm": re.compile(r"-nv(vm|ptx)-[\w=-]+"),
+    **dict.fromkeys(("-Xfatbin", "--fatbin-options", "-Xcuda-fatbinary"), r"--?compress[\w=-]*"),
+    "-Xcudafe": r"\w+|--(diag_\w+|display_error_number|promote_warnings|no_warnings)(=\w+)?",
+    "-Xcicc": r"-O\d",
+    "-Xclang": r"-fgpu-default-stream=.*",
+    "-mllvm": r"-nv(vm|ptx)-[\w=-]+",
 }
 _NVCC_NAMES = """
     compile dc device-c dw device-w rdc relocatable-device-code dlto dlink-time-opt gen-opt-lto x m64 machine std
@@ -61,7 +62,7 @@ _NVCC_NAMES = """
     forward-unknown-to-host-compiler forward-unknown-to-host-linker forward-unknown-opts ftemplate-backtrace-limit
     static-global-template-stub device-entity-has-hidden-visibility keep-device-functions threads t
 """
-_NVCC = re.compile(rf"--?({'|'.join(_NVCC_NAMES.split())})(=.*)?|-t\d+")
+_NVCC = rf"--?({'|'.join(_NVCC_NAMES.split())})(=.*)?|-t\d+"
 _FOR_OTHER_TOOLS = ("-Xcompiler", "--compiler-options", "-Xlinker", "--linker-options", "-Xnvlink", "--nvlink-options")
 """A compile does not link, and the host's flags are judged in the commands that nvcc gives it."""
 
@@ -73,12 +74,12 @@ def unknown_flag(arguments: Iterable[str], *, of_nvcc: bool = False) -> str:
         name, equals, value = word.partition("=")
         if name in _FORWARDED or (of_nvcc and name in _FOR_OTHER_TOOLS):
             parts = filter(None, re.split(r"""[\s,"'\\]""", value if equals else next(words, "")))
-            if unknown := [part for part in parts if name in _FORWARDED and not _FORWARDED[name].fullmatch(part)]:
+            if unknown := [part for part in parts if name in _FORWARDED and not re.fullmatch(_FORWARDED[name], part)]:
                 return f"{name} {unknown[0]}"
-        elif _HOST_WITH_A_VALUE.fullmatch(word):
+        elif re.fullmatch(_HOST_WITH_A_VALUE, word):
             if (value := next(words, "")).startswith("assembler"):
                 return f"{word} {value}"
-        elif not _HOST.fullmatch(word) and not (of_nvcc and _NVCC.fullmatch(word)):
+        elif not re.fullmatch(_HOST, word) and not (of_nvcc and re.fullmatch(_NVCC, word)):
             return word
     return ""
 

@@ -44,6 +44,10 @@ def _withdraw_outdated(work: str, build: Findings) -> None:
     Receipts(build.state).withdraw_outdated(changes_of, build.known)
 
 
+def _regenerate() -> None:
+    os.execv(sys.executable, [sys.executable, PACKAGE_FOLDER, "regenerate"])
+
+
 def main(state: str, arguments: list[str]) -> int:
     work, jobserver, waited = os.getcwd(), jobserver_paths(), threading.Event()
 
@@ -58,14 +62,17 @@ def main(state: str, arguments: list[str]) -> int:
             settings = read_settings(state)
             compilers = Compilers(Processes(os.environ), settings.variables if settings else {})
             # After a wait, Ninja's logs have moved on since it read them. Regenerating makes it start again.
-            if is_check and (waited.is_set() or not settings or not current_snapshot(work, state, compilers)):
-                os.execv(sys.executable, [sys.executable, PACKAGE_FOLDER, "regenerate"])
+            if is_check and (waited.is_set() or not settings):
+                _regenerate()
             if not settings:
                 raise ToolFailedError("gencuda: error: this build is not configured\nhint: run `gencuda configure`")
             build = Findings(state, settings, compilers, {}, jobserver)
             if not is_check:
                 return helper.run_alone(build, arguments)
-            _withdraw_outdated(work, build)
+            with compilers.asking(settings.questions):
+                if not current_snapshot(work, state, compilers):
+                    _regenerate()
+                _withdraw_outdated(work, build)
             if settings.focus:
                 from gencuda.focus.patterns import Focus  # Only a focused build should wait for this.
 

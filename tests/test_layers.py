@@ -14,7 +14,7 @@ from tests import tools
 ORDER = [
     *("errors", "actions", "disk", "device", "focus", "cache", "execute", "inputs", "engine", "staged", "steps"),
     *("launcher", "manifest", "toolchain", "fetch", "packages", "resolve", "graph"),
-    *("ninja", "ide", "exports", "report", "builddir", "importing", "commands", "api", "cli"),
+    *("ninja", "ide", "exports", "report", "builddir", "testing", "importing", "commands", "api", "cli"),
     "backend",
 ]
 PACKAGE = tools.REPOSITORY / "gencuda"

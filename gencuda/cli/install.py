@@ -111,8 +111,11 @@ def _package_files(summary: Summary, targets: Sequence[TargetSummary], files: se
         f"{SCHEME.pkg_config}/{name}.pc": pkg_config_text(name, version, interface, files)
         for name, interface in interfaces.items()
     }
-    for file, text in cmake_texts(package, version, interfaces).items():
-        texts[f"{SCHEME.cmake}/{package}/{file}"] = text
+    paths = {
+        name: own.cmake_package or f"{SCHEME.cmake}/{package}/{package}Config.cmake" for name, own in interfaces.items()
+    }
+    for path in dict.fromkeys(paths.values()):
+        texts |= cmake_texts(path, version, {name: own for name, own in interfaces.items() if paths[name] == path})
     return texts
 
 

@@ -34,6 +34,18 @@ def _add_under(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--under", metavar="COMMAND", help="put ncu, compute-sanitizer or the like before the program")
 
 
+def _add_test_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("targets", metavar="TEST", nargs="*", help="TARGET or TARGET[NAME], with * and ?; every test, by default")
+    add("-L", "--label", dest="labels", metavar="LABEL", action="append", default=[], help="only tests with this label")
+    add("--exclude-label", dest="without_labels", metavar="LABEL", action="append", default=[], help="none with this")
+    add("--failed", action="store_true", help="only the tests that failed when they last ran")
+    add("--list", action="store_true", help="name the tests, and run none")
+    add("--repeat", metavar="N", type=_jobs, default=1, help="run them N times")
+    add("--junit", metavar="FILE", help="also write the results as JUnit XML")
+    _add_under(parser)
+
+
 def _add_kernels_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("pattern", metavar="PATTERN", nargs="?", help="a glob over names; every kernel, by default")
     parser.add_argument("--arch", metavar="A", help="only this arch")
@@ -129,9 +141,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_build_flags(sub)
 
     sub = command("test", "build the tests and run them", "--junit results.xml")
-    sub.add_argument("targets", metavar="TARGET", nargs="*", help="every test, by default")
-    sub.add_argument("--junit", metavar="FILE", help="also write the results as JUnit XML")
-    _add_under(sub)
+    _add_test_flags(sub)
     _add_build_flags(sub)
 
     sub = command("install", "build and install targets that say so", "--prefix ~/.local")
@@ -184,6 +194,7 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument(
         "folder", metavar="DIR", nargs="?", default=".", help="that of CMakeLists.txt; arguments for CMake follow --"
     )
+    sub.add_argument("--check", action="store_true", help="write nothing: compare the manifest as it stands with CMake")
 
     sub = command("doctor", "check this machine's toolkits, compiler, Ninja and GPUs", "--json")
     _add_compilers(sub.add_argument)
@@ -210,6 +221,6 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         hint = "; arguments for CMake go after --" if arguments.command == "import" else ""
         parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
     arguments.program_arguments = words[divider + 1 :]
-    if arguments.program_arguments and arguments.command not in ("run", "import"):
-        parser.error("only `run` and `import` take arguments after --")
+    if arguments.program_arguments and arguments.command not in ("run", "test", "import"):
+        parser.error("only `run`, `test` and `import` take arguments after --")
     return arguments

@@ -1,5 +1,6 @@
 """Writes the CMake package files of installed libraries."""
 
+import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 from gencuda.disk.templates import render
 from gencuda.resolve.delivery import PREFIX, RUNTIME_FOLDER, TOOLKIT, Interface
+from gencuda.resolve.targets.install_places import PACKAGE_FILE
 
 _LANGUAGES = {"c": "C", "cxx": "CXX", "cuda": "CUDA", "asm": "ASM", "nasm": "ASM_NASM"}
 _PLAIN_DEFINE = re.compile(r"\w+(=[\w.+-]*)?")
@@ -88,17 +90,22 @@ def _steps(interface: Interface) -> list[Step]:
     return steps
 
 
-def cmake_texts(package: str, version: str, interfaces: Mapping[str, Interface]) -> dict[str, str]:
-    """By file name."""
-    targets = {
-        name: {"cuda": interface.cuda_version, "steps": _steps(interface), "properties": _properties(interface)}
-        for name, interface in interfaces.items()
-    }
+def cmake_texts(path: str, version: str, interfaces: Mapping[str, Interface]) -> dict[str, str]:
+    """Returns the package's file, whose path below the prefix is given, and its version file."""
+    found = PACKAGE_FILE.fullmatch(path)
+    assert found
+    package, targets = found[1], {}
+    for name, interface in interfaces.items():
+        title = interface.cmake_name or f"{package}::{name}"
+        about = {"title": title, "cuda": interface.cuda_version, "steps": _steps(interface)}
+        targets[title.rpartition("::")[2]] = about | {"properties": _properties(interface)}
     uses = {
         "cuda": any(interface.cuda_version for interface in interfaces.values()),
         "packages": any(interface.packages for interface in interfaces.values()),
     }
+    to_prefix = os.path.relpath(".", os.path.dirname(path) or ".")
+    of_version = path.removesuffix(".cmake") + ("Version.cmake" if found[2] == "Config" else "-version.cmake")
     return {
-        f"{package}Config.cmake": render("Config.cmake.j2", package=package, targets=targets, uses=uses),
-        f"{package}ConfigVersion.cmake": render("ConfigVersion.cmake.j2", version=_quoted(version)),
+        path: render("Config.cmake.j2", package=package, targets=targets, uses=uses, to_prefix=to_prefix),
+        of_version: render("ConfigVersion.cmake.j2", version=_quoted(version)),
     }

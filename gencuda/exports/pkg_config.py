@@ -50,7 +50,9 @@ def _libs(interface: Interface, installed: Collection[str]) -> list[str]:
     if interface.cyclic_archives:
         words.append(f"-Wl,--start-group,{','.join(map(_exact, interface.cyclic_archives))},--end-group")
     if whole or words:
-        options.append(f"-Wl,-L{_LIBDIR}")
+        options += (
+            f"-Wl,-L{os.path.dirname(path)}" for path in (*interface.whole_archives, *interface.cyclic_archives)
+        )
     for item in interface.libraries:
         if item in interface.packages:
             continue

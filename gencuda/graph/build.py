@@ -20,9 +20,7 @@ from gencuda.toolchain.host import linker_options
 
 def build_graph(project: Project, layout: Layout) -> Graph:
     names = _names(project)
-    paths = Paths(
-        layout, project.root, {"all", *(name for own in names.values() for name in own)}, project.support.aliases
-    )
+    paths = Paths(layout, project, {"all", *(name for own in names.values() for name in own)})
     installed = {path for target in project.targets if target.installation for path, _ in target.installation.files}
     sections = [_driver_stub(stub, paths) for stub in project.support.driver_stubs]
     compiles: list[Edge] = []

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from gencuda.disk.layout import Layout
 from gencuda.errors import ManifestError, Position
+from gencuda.resolve.resolved import Project
 
 _UNFIT_FOR_NINJA = re.compile(r"[\n\r|]")
 _UNFIT_FOR_COMPILERS = re.compile(r"""[\x00-\x1f$`"'&;*?<>|^\\]""")
@@ -13,8 +14,8 @@ _UNFIT_FOR_COMPILERS = re.compile(r"""[\x00-\x1f$`"'&;*?<>|^\\]""")
 
 
 class Paths:
-    def __init__(self, layout: Layout, root: str, target_names: Collection[str], aliases: Mapping[str, str]) -> None:
-        self._aliases = aliases
+    def __init__(self, layout: Layout, project: Project, target_names: Collection[str]) -> None:
+        self._aliases, self._are_full, root = project.support.aliases, project.has_full_paths, project.root
         self.layout = layout
         self._work = os.path.join(layout.work, "")
         self._ours = (os.path.join(root, ""), os.path.join(layout.build, ""))
@@ -53,11 +54,15 @@ class Paths:
     def files(self, paths: Iterable[str]) -> tuple[str, ...]:
         return tuple(map(self.file, paths))
 
+    def _stays_full(self, path: str) -> bool:
+        return self._are_full and not self.layout.is_built(path) and not _UNFIT_FOR_COMPILERS.search(path)
+
     def source(self, path: str, position: Position | None) -> str:
-        return _checked(self._name(path), _UNFIT_FOR_COMPILERS, "Ninja cannot track", position)
+        spelled = path if self._stays_full(path) else self._name(path)
+        return _checked(spelled, _UNFIT_FOR_COMPILERS, "Ninja cannot track", position)
 
     def include_root(self, path: str, position: Position | None) -> str:
-        spelled = self.folder(path)
+        spelled = path if self._stays_full(path) else self.folder(path)
         spelled = f"./{spelled}" if spelled.startswith(("-", "@", "=")) else spelled
         return _checked(spelled, _UNFIT_FOR_COMPILERS, "Ninja cannot track", position)
 

@@ -33,7 +33,7 @@ def database_text(project: Project, graph: Graph, layout: Layout) -> list[str]:
 
 def clangd_database_text(project: Project, layout: Layout, shim_folder: str) -> list[str]:
     """clangd parses CUDA with clang, which rejects nvcc's arguments."""
-    paths = Paths(layout, project.root, (), project.support.aliases)
+    paths = Paths(layout, project, ())
 
     @functools.cache
     def flags(settings: Compile) -> list[str]:

@@ -16,7 +16,7 @@ from gencuda.toolchain.toolchain import Toolchain
 ROOTS = ("include_roots", "system_include_roots")
 FLAGS = ("host", "cuda", "ptxas")
 _WITHOUT_EFFECT = re.compile(
-    r"-x|-L|-l.*|-Wl,.*|-Xlinker|-rdynamic|-f(PIC|pic|PIE|pie)|-pthread|-pipe|-Winvalid-pch"
+    r"-x|-L|-l.*|-Wl,.*|-Xlinker|-rdynamic|-f(PIC|pic|PIE|pie)|-pipe|-Winvalid-pch"
     r"|-f(no-)?(diagnostics-color|color-diag).*"
 )
 """gencuda builds all code position-independent, which serves wherever the other kinds do."""
@@ -47,7 +47,7 @@ class CompileReader:
         cuda = self._toolchain.read_nvcc_command(arguments) if language == "cuda" else CudaCommand(list(arguments))
         settings: dict[object, Setting] = {}
         if language in ("c", "cxx", "cuda"):
-            settings["-O"] = Setting("host", ("-O0",))
+            settings |= {level: Setting("host", (f"{level}0",)) for level in ("-O", "-g")}
         if language in ("cxx", "cuda"):
             settings["std"] = Setting("std", (self._default_standard,))
         for option in GCC.read(map(Text, cuda.host)):

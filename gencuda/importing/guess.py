@@ -34,6 +34,8 @@ _LOOKED_UP_FROM_OUTSIDE = re.compile(
 _BESIDE_THE_PRODUCT = re.compile(
     r"(^|/)((unit_?)?tests?|testing|examples?|samples?|demos?|bench(es|marks?)?)/|(^|/)test_[^/]*$|_test\.\w+$", re.I
 )
+_FOR_ANOTHER_SYSTEM = re.compile(r"(?i)(^|[/_.-])(windows|win32|win64|macos|darwin|osx)([/_.-])")
+_GLOBAL_VARIABLE = re.compile(r"(?m)^(?!static|const|inline|using|template|extern)\w[\w \t*:]*[ *](\w+)\s*=")
 _BUILD_SCRIPTS = re.compile(r"(^|/)cmake/", re.I)
 
 
@@ -44,9 +46,14 @@ def guessed_manifest(folder: str, sources: list[str], headers: list[str]) -> str
     included = {os.path.basename(path) for paths in includes.values() for path in paths}
     compiled = [name for name in sources if os.path.basename(name) not in included]
     usable = [name for name in compiled if not _is_for_a_build_script(name, code[name])] or compiled
+    usable = [name for name in usable if not _FOR_ANOTHER_SYSTEM.search(name)] or usable
     mains = [name for name in usable if _MAIN.search(code[name])]
     product = [name for name in usable if not _BESIDE_THE_PRODUCT.search(name)] or usable
     shared, programs = _divided(usable, product, mains)
+    if rivals := _rivals(product, mains, code):
+        host = next(name for name in mains if os.path.dirname(name) == os.path.dirname(rivals[0]))
+        shared = [name for name in product if name not in rivals and (name == host or name not in mains)]
+        programs = {name: [name] for name in rivals} | {name: own for name, own in programs.items() if name != host}
     cuda = {name for name in usable if _is_cuda_in_disguise(name, code[name], includes[name])}
     by_glob = Counter(map(_glob, sources))
 
@@ -105,6 +112,18 @@ def _divided(usable: list[str], product: list[str], mains: list[str]) -> tuple[l
         helpers[os.path.dirname(name)].append(name)
     programs = {name: [name, *([] if name in in_product else helpers[os.path.dirname(name)])] for name in mains}
     return [name for name in product if name not in has_main], programs
+
+
+def _rivals(product: list[str], mains: list[str], code: Mapping[str, str]) -> list[str]:
+    """Returns sources that each define the same variable beside one `main`, and so each make a program with it."""
+    definers = defaultdict(list)
+    for name in (name for name in product if name not in mains):
+        for variable in set(_GLOBAL_VARIABLE.findall(code[name])):
+            definers[os.path.dirname(name), variable].append(name)
+    beside = Counter(map(os.path.dirname, mains))
+    return max(
+        (names for (folder, _), names in definers.items() if names[2:] and beside[folder] == 1), key=len, default=[]
+    )
 
 
 def _names(mains: list[str]) -> list[str]:

@@ -32,6 +32,9 @@ class LinkMeaning:
     flags: list[tuple[str, ...]] = field(default_factory=list)
     run_paths: list[str] = field(default_factory=list)
     cudart: str = "none"
+    soname: str = ""
+    command: list[str] = field(default_factory=list)
+    """CMake's whole command. It is empty for an archive."""
 
 
 def library_name(library: str) -> str:
@@ -45,7 +48,7 @@ def library_name(library: str) -> str:
 def read_link(arguments: Sequence[str], folder: str, toolchain: Toolchain) -> LinkMeaning:
     """`arguments` are without the linker."""
     link, is_whole, suffixes = LinkMeaning(), False, (".so", ".a")
-    words = one_option_each(word for word in arguments if not word.startswith("-Wl,-soname,"))
+    words = one_option_each(arguments)
     folders = [os.path.join(folder, word[2:]) for word in words if word.startswith("-L")]
     folders += toolchain.compilers.library_folders
     for option in GCC.read(map(Text, words)):
@@ -56,6 +59,8 @@ def read_link(arguments: Sequence[str], folder: str, toolchain: Toolchain) -> Li
             suffixes = (".a", ".a") if word == "-Wl,-Bstatic" else (".so", ".a")
         elif found := re.fullmatch(r"-Wl,--?rpath[,=](.*)", word):
             link.run_paths += filter(None, found[1].split(":"))
+        elif found := re.fullmatch(r"-Wl,--?soname[,=](.*)", word):
+            link.soname = found[1]
         elif word.endswith(".o") and word[0] != "-":
             link.objects.append(os.path.normpath(os.path.join(folder, word)))
         elif word.startswith("-l") or (word[0] != "-" and (word.endswith(".a") or is_shared(word))):

@@ -71,6 +71,32 @@ class TestRequest(NamedTuple):
     env: Mapping[Text, Text] = _NONE
     gpu: Text | None = None
     timeout: Text | None = None
+    command: Arguments = Arguments(())
+    folder: Text | None = None
+    labels: Texts = ()
+    gpus: Text | None = None
+    alone: Text | None = None
+    locks: Texts = ()
+    after: Texts = ()
+    needs: Texts = ()
+    disabled: Text | None = None
+    googletest: Text | None = None
+    fails: Text | None = None
+    ignore_status: Text | None = None
+    skip_status: Text | None = None
+    matches: Texts = ()
+    must_not_match: Texts = ()
+    skip_matches: Texts = ()
+
+
+class InstallRequest(NamedTuple):
+    enabled: Text = Text("true")
+    folder: Text | None = None
+    files: Mapping[Text, Texts] = _NONE
+    defines: Texts | None = None
+    include_roots: Texts = ()
+    cmake_name: Text | None = None
+    cmake_package: Text | None = None
 
 
 class Block(NamedTuple):
@@ -94,6 +120,9 @@ class Block(NamedTuple):
     profiles: Mapping[Text, Block] = _NONE
     pipeline: Text | None = None
     pools: Mapping[Text, Text] = _NONE
+    cmake: Mapping[str, Texts] = _NONE
+    full_paths: Text | None = None
+    test_defaults: TestRequest | None = None
     arches: Texts = ()
     ptx: Texts = ()
     supported_arches: Texts = ()
@@ -108,6 +137,7 @@ class Block(NamedTuple):
     rdc: Text | None = None
     split_compile: Text | None = None
     share_ptx: Text | None = None
+    device_debug: Text | None = None
     pool: Text | None = None
     visibility: Text | None = None
     precompiled_header: Text | None = None
@@ -149,7 +179,7 @@ class Block(NamedTuple):
     embed: Texts = ()
     data: Texts = ()
     test: tuple[TestRequest, ...] | None = None
-    install: Text | None = None
+    install: InstallRequest | None = None
     install_headers: Texts = ()
     enabled: Text | None = None
     command: Arguments | None = None
@@ -159,6 +189,8 @@ class Block(NamedTuple):
     always: Text | None = None
     template: Text | None = None
     values: Mapping[Text, Text] = _NONE
+    replace: tuple[Mapping[Text, Texts], ...] = ()
+    text: Text | None = None
 
     header: Texts = ()
     flag: Arguments | None = None

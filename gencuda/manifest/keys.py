@@ -12,6 +12,7 @@ from gencuda.manifest.blocks import (
     VISIBILITIES,
     Block,
     FetchRequest,
+    InstallRequest,
     Option,
     PackageRequest,
     Quoted,
@@ -206,10 +207,46 @@ _TEST = Fields(
         "name": Key(WORD, "Tells apart the tests of one executable; its number by default."),
         "args": Key(_ARGUMENTS, "The test's arguments."),
         "env": Key(MapOf(WORD), "Environment variables for the test."),
-        "gpu": Key(_BOOLEAN, "Skip the test where there is no GPU."),
+        "command": Key(_ARGUMENTS, "What to run in place of the target's program, which is $(out)."),
+        "folder": Key(WORD, "The folder to run in; the program's by default."),
+        "labels": Key(WORDS, "Names by which `gencuda test --label` chooses it."),
         "timeout": Key(WORD, "Seconds after which the test fails."),
+        "gpu": Key(_BOOLEAN, "It needs one GPU, which other tests may share."),
+        "gpus": Key(WORD, "It needs this many GPUs to itself, or `all`."),
+        "alone": Key(_BOOLEAN, "No other test runs meanwhile."),
+        "locks": Key(WORDS, "Tests that have one of these names in common run one at a time."),
+        "after": Key(WORDS, "Tests that end before it starts, if they run too."),
+        "needs": Key(WORDS, "Tests that must pass first, and so are run with it."),
+        "disabled": Key(_BOOLEAN, "It is reported as skipped."),
+        "googletest": Key(_BOOLEAN, "Run each of GoogleTest's cases apart; by default, if the program links that."),
+        "fails": Key(_BOOLEAN, "It passes only if it would otherwise fail."),
+        "matches": Key(WORDS, "Regular expressions, one of which its output must match."),
+        "must_not_match": Key(WORDS, "Regular expressions that its output must not match."),
+        "ignore_status": Key(_BOOLEAN, "Judge it by its output alone."),
+        "skip_matches": Key(WORDS, "Regular expressions by which its output says that it was skipped."),
+        "skip_status": Key(WORD, "The exit status that says so, or none; 77 by default."),
     },
     lambda _position, _keys, fields: TestRequest(**fields),
+)
+
+_CMAKE = Fields(
+    {
+        "arguments": Key(WORDS, "The arguments for CMake. $(dir) is this manifest's folder."),
+        "accepted": Key(WORDS, "A difference whose line holds one of these texts is not reported."),
+    },
+    lambda _position, _keys, fields: fields,
+)
+
+_INSTALL = Fields(
+    {
+        "folder": Key(WORD, "Where its artifact goes, below the prefix; bin or lib by default."),
+        "files": Key(MapOf(WORDS), "Further files, folders and globs to install, by the folder that they go into."),
+        "defines": Key(Defines(), "The macros that its installed users get, in place of its public ones."),
+        "include_roots": Key(WORDS, "Folders below the prefix that its installed users search, beside include."),
+        "cmake_name": Key(WORD, "The imported target's name in CMake, such as Acme::core."),
+        "cmake_package": Key(WORD, "The file that find_package reads, such as lib/cmake/acme/acmeConfig.cmake."),
+    },
+    lambda _position, _keys, fields: InstallRequest(**fields),
 )
 
 _USAGE = {
@@ -242,6 +279,7 @@ _TOOLCHAIN_SETTINGS = {
     **_LIBRARIES,
     "cudart": Key(Choice(CUDART_KINDS), "How the CUDA runtime is linked; static by default."),
     "lto": Key(_BOOLEAN, "Optimise device code at link time; implies rdc."),
+    "device_debug": Key(_BOOLEAN, "False keeps the debug profile from compiling device code with -G."),
     "strip": Key(_BOOLEAN, "Strip symbols when linking."),
 }
 _SETTINGS = _TOOLCHAIN_SETTINGS | {"toolchain": Key(WORD, "The name of one of `toolchains`, or default.")}
@@ -318,7 +356,7 @@ TARGET_ONLY = {
         ListOf(ShortOrLong(_BOOLEAN, _TEST, TestRequest)), "Run by `gencuda test`; a list runs it several times."
     ),
     "install_headers": Key(WORDS, "The headers to install, in place of all under its public include roots."),
-    "install": Key(_BOOLEAN, "Copied by `gencuda install`."),
+    "install": Key(ShortOrLong(_BOOLEAN, _INSTALL, InstallRequest), "Copied by `gencuda install`."),
     "enabled": Key(_BOOLEAN, "False leaves the target out."),
     "command": Key(_ARGUMENTS, "The command of a generated target."),
     "inputs": Key(WORDS, "The files that the command reads."),
@@ -327,6 +365,8 @@ TARGET_ONLY = {
     "always": Key(_BOOLEAN, "Run the command on every build."),
     "template": Key(WORD, "In place of a command: a file whose @NAME@ and #cmakedefine are filled in."),
     "values": Key(MapOf(WORD), "What the template's names stand for, beside the options and checks."),
+    "replace": Key(ListOf(MapOf(WORDS)), "In place of values: plain words to replace in the template, in order."),
+    "text": Key(Code(), "In place of a command or a template: the text of the file."),
 }
 TARGET = _block(TARGET_ONLY | _ARCHES | _SETTINGS)
 
@@ -347,6 +387,9 @@ TOP_LEVEL = _block(
         "format": Key(Choice(("1",)), "The version of the manifest format."),
         "name": Key(WORD, "The project's name; its folder's by default."),
         "version": Key(WORD, "The project's version."),
+        "cmake": Key(_CMAKE, "What `gencuda import cmake --check` needs to know."),
+        "full_paths": Key(_BOOLEAN, "Give compilers the sources' absolute paths, so that __FILE__ holds those."),
+        "test_defaults": Key(_TEST, "What holds for each test below that does not say otherwise."),
         "toolchains": Key(MapOf(_block(_TOOLCHAIN | _TOOLCHAIN_SETTINGS)), "Other compilers, by name."),
         "fetch": Key(MapOf(_FETCH), "Sources to download, by name."),
         "checks": Key(MapOf(_CHECK), "Questions for the compiler, by name; each answer is true or false."),

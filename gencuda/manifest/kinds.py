@@ -60,7 +60,7 @@ _COMPILED = _DEVICE | {"embed", "stubs"}
 _SHIPPED = _COMPILED | {"data", "install"}
 _LIBRARY = _SHIPPED | {"install_headers"}
 _EXTENSION = _SHIPPED - {"output", "install"} | {"module", "abi3"}
-_GENERATED = frozenset({"command", "inputs", "outputs", "depfile", "always", "template", "values"})
+_GENERATED = frozenset({"command", "inputs", "outputs", "depfile", "always", "template", "values", "replace", "text"})
 
 KINDS = {
     kind.name: kind
@@ -73,7 +73,7 @@ KINDS = {
         Kind("python_extension", Makes.SHARED_OBJECT, _EXTENSION, False, "python"),
         Kind("static_library", Makes.ARCHIVE, _LIBRARY | {"device_link", "whole_archive"}, True, "lib", "lib{}.a"),
         Kind("objects", Makes.OBJECTS, _COMPILED, True),
-        Kind("headers", Makes.NOTHING, _SOURCES | {"install", "install_headers"}, True),
+        Kind("headers", Makes.NOTHING, _SOURCES | {"install", "install_headers", "test"}, True),
         Kind("generated", Makes.COMMAND_OUTPUT, _GENERATED, True),
         Kind("ptx", Makes.VIRTUAL_CODE, _DEVICE, False, "device", "compute_{}.ptx"),
         Kind("cubin", Makes.MACHINE_CODE, _DEVICE, False, "device", "sm_{}.cubin"),

@@ -96,7 +96,9 @@ def _in_block(block: Block, place: Place) -> Iterator[Notice]:
     for tool, given in block.flags.items():
         yield from slips.flags(given, place, tool)
     tests = block.test or ()
-    for command in filter(None, (block.command, block.runner, *(test.args for test in tests))):
+    for command in filter(
+        None, (block.command, block.runner, *(words for test in tests for words in (test.args, test.command)))
+    ):
         yield from slips.command(command, place)
     defaults = (option.default for option in block.options.values())
     for text in (*defaults, *block.values.values(), *(value for test in tests for value in test.env.values())):

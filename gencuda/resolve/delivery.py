@@ -16,13 +16,38 @@ RUNTIME_FOLDER = f"{SCHEME.libraries}/gencuda/cuda-"
 """With the version, holds a copy of the CUDA runtime, so that what is installed does not need this toolkit."""
 
 
+ALL_GPUS = -1
+
+
 class Test(NamedTuple):
+    """Most fields are the manifest's keys of those names."""
+
     name: str
-    """Empty for an executable's only test."""
+    """Empty for a target's only test."""
+    command: tuple[str, ...]
+    """Empty for the target's own program."""
     args: tuple[str, ...]
     env: Mapping[str, str]
-    gpu: bool
+    folder: str
     timeout: float
+    labels: tuple[str, ...]
+    gpu: bool
+    gpus: int
+    """How many it needs to itself, or ALL_GPUS."""
+    may_use_a_gpu: bool
+    """Also true of a test that has CUDA code and does not say."""
+    alone: bool
+    locks: tuple[str, ...]
+    after: tuple[str, ...]
+    needs: tuple[str, ...]
+    is_disabled: bool
+    is_googletest: bool
+    fails: bool
+    ignores_status: bool
+    skip_status: int | None
+    matches: tuple[str, ...]
+    must_not_match: tuple[str, ...]
+    skip_matches: tuple[str, ...]
 
 
 class Interface(NamedTuple):
@@ -46,6 +71,9 @@ class Interface(NamedTuple):
     """The pkg-config packages that it needs, and whether its users need their headers."""
     cuda_version: str
     """As in 13.0; empty if its users need nothing of CUDA."""
+    cmake_name: str
+    cmake_package: str
+    """The imported target's name, and the path of the package's file. Each is empty for the default."""
 
 
 class Installation(NamedTuple):

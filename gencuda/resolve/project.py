@@ -44,21 +44,22 @@ from gencuda.toolchain.toolchain import Toolchain
 
 
 def resolve_project(
-    layout: Layout, request: Request, machine: Machine, report: Report, errand: Errand | None = None
+    layout: Layout, request: Request, machine: Machine, report: Report, errand: Errand | None = None, text: str = ""
 ) -> Project:
+    """With `text`, that stands for the manifest of the configured folder."""
     machine.answers.start_from(layout.recall(answers.FILE_NAME))
     try:
-        return _resolve(layout, request, machine, report, errand or Errand())
+        return _resolve(layout, request, machine, report, errand or Errand(), text)
     finally:
         machine.clean_up()
 
 
-def _resolve(layout: Layout, request: Request, machine: Machine, report: Report, errand: Errand) -> Project:
+def _resolve(layout: Layout, request: Request, machine: Machine, report: Report, errand: Errand, text: str) -> Project:
     folder, checks = layout.source, Checks()
     toolchain = Toolchain(machine, request, report, Spec(), layout.state("").rstrip("/"), layout.work)
     toolchain.check_request()
     scope_at = functools.partial(_first_scope, request, errand, toolchain, checks)
-    tree = load_tree(folder, scope_at, request.options, machine.watcher)
+    tree = load_tree(folder, scope_at, request.options, machine.watcher, text)
     scope = tree.scope._replace(report=report_slips(tree, report))
     subprojects = list(tree.subprojects.values())
     scope = scope._replace(is_for_python=is_for_python(request, subprojects))
@@ -115,6 +116,7 @@ def _resolve(layout: Layout, request: Request, machine: Machine, report: Report,
         targets=tuple(targets.values()),
         support=collect_support(toolchains, export, _site_aliases(layout, scope.root) if request.for_python else {}),
         is_for_python=scope.is_for_python,
+        has_full_paths=scope.boolean(root.full_paths),
         has_stubs=any(outline.is_stubbed for members in order for outline in members),
         export=export,
         inputs=(*machine.watcher.files(list(machine.watcher.trace.files)), *scope.globs.searched),

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from gencuda.device.arch import Arch
 from gencuda.device.embedding import Embedding
+from gencuda.disk.layout import SCHEME
 from gencuda.engine.settings import BuildSettings
 from gencuda.errors import Position
 from gencuda.fetch.fetches import Fetched
@@ -97,6 +98,19 @@ class Extension(NamedTuple):
         return self.module.replace(".", "/") + (".abi3.so" if self.abi3 else EXTENSION_SUFFIXES[0])
 
 
+class InstallPlaces(NamedTuple):
+    """What the long form of `install` says. Paths are below the prefix."""
+
+    folder: str = ""
+    defines: Texts | None = None
+    include_roots: tuple[str, ...] = ()
+    cmake_name: str = ""
+    cmake_package: str = ""
+
+
+_USUAL_PLACES = InstallPlaces()
+
+
 class Generator(NamedTuple):
     command: tuple[str, ...]
     folder: str
@@ -156,7 +170,10 @@ class Target:
     tests: tuple[Test, ...] = ()
     installed_headers: Mapping[str, str] | None = None
     """Each with its named path, as for a `Copy`. None stands for all under its public include roots."""
+    install: InstallPlaces = _USUAL_PLACES
     installation: Installation | None = None
+    first_objects: tuple[str, ...] = ()
+    """The order of its link's objects, if its `sources` place another target's among its own."""
 
     @property
     def products(self) -> tuple[str, ...]:
@@ -166,6 +183,10 @@ class Target:
     @property
     def has_device_code(self) -> bool:
         return bool(self.device_files) or any(source.settings.language == "cuda" for source in self.sources)
+
+    @property
+    def installed_folder(self) -> str:
+        return self.install.folder or (SCHEME.programs if self.kind.is_program else SCHEME.libraries)
 
     @property
     def torch(self) -> Package | None:
@@ -216,6 +237,7 @@ class Project(NamedTuple):
     targets: tuple[Target, ...]
     support: Support
     is_for_python: bool
+    has_full_paths: bool
     has_stubs: bool
     export: tuple[Library, ...]
     """What to link for the library that is being exported, if one is."""

@@ -13,7 +13,7 @@ from gencuda.resolve.targets.data import resolve_data
 from gencuda.resolve.targets.generators import resolve_generator
 from gencuda.resolve.targets.groups import check_source_count
 from gencuda.resolve.targets.outlines import Outline
-from gencuda.resolve.targets.testing import resolve_tests
+from gencuda.resolve.targets.testing import resolve_tests, with_full_titles
 
 
 def resolve_targets(order: list[list[Outline]], layout: Layout, linker: Linker) -> dict[str, Target]:
@@ -37,13 +37,15 @@ def resolve_targets(order: list[list[Outline]], layout: Layout, linker: Linker) 
                 link=link,
                 generator=resolve_generator(outline, target, targets, layout),
                 data=resolve_data(outline, target, targets, layout),
-                tests=resolve_tests(outline),
+                tests=resolve_tests(outline, target, targets),
             )
             _store(finished, targets)
         for outline, target in pairs:
             resolve = resolve_wheel_files if outline.scope.wheel else resolve_installation
             if installation := resolve(outline, target, targets, layout):
                 _store(replace(target, installation=installation), targets)
+    for target in with_full_titles(targets):
+        _store(target, targets)
     if order:
         linker.check_together(targets.values(), order[0][0].scope.report)
     return targets

@@ -38,7 +38,7 @@ class PrivateCopy:
         self._root_pattern = re.compile(re.sub(r"[^\w/]", lambda found: rf"[\\$]?{re.escape(found[0])}", root))
         # Some people keep their whole home in git, which does not make it part of the project.
         enclosing = (folder for folder in folders_above(source) if not is_within(os.path.expanduser("~"), folder))
-        checkout = next(filter(is_checkout, enclosing), source)
+        self.checkout = checkout = next(filter(is_checkout, enclosing), source)
         self._originals = (checkout, *self._named)
         tops = "|".join(map(re.escape, self._originals))
         self._top_pattern = re.compile(rf"""((?:^|[\s"'=;:,(])(?:-[A-Za-z]+)?)((?:{tops})(?![\w.+-])[^\s"';:,)]*)""")

@@ -1,5 +1,6 @@
 """A project as CMake has configured it."""
 
+import functools
 import glob
 import json
 import os
@@ -39,16 +40,24 @@ class CMakeTarget:
 class CMakeProject:
     """CMake saw a private copy of the sources, and every path here is that of the original."""
 
-    def __init__(self, source: str, build: str, copy: PrivateCopy) -> None:
-        self.source, self.build, self._copy = source, build, copy
+    def __init__(self, source: str, build: str, copy: PrivateCopy, given: dict[str, str]) -> None:
+        """`given` has the variables that CMake's arguments set."""
+        self.source, self.build, self._copy, self.given = source, build, copy, given
         traced = read_trace(f"{build}/{TRACE}")
         self._downloads = self._move_downloads(traced)
         self.steps = Steps(build, lambda step: (as_a_compile(step, build) or step).with_texts(self._original))
-        self.calls = calls = [
-            call._replace(arguments=list(map(self._original, call.arguments)), folder=self._original(call.folder))
-            for call in traced
-        ]
-        self.cache = {entry["name"]: entry["value"] for entry in self._reply("cache-v2-*")["entries"]}
+        self.calls = calls = [call.with_texts(self._original) for call in traced]
+        entries = self._reply("cache-v2-*")["entries"]
+        self.cache = {entry["name"]: entry["value"] for entry in entries}
+        self.prefix: str = self.cache["CMAKE_INSTALL_PREFIX"]
+        helps = (
+            (entry["name"], item["value"])
+            for entry in entries
+            for item in entry["properties"]
+            if item["name"] == "HELPSTRING"
+        )
+        self.checks = {name for name, text in helps if re.match(r"Have |Test |Result of TRY_|CHECK_TYPE_SIZE", text)}
+        """The variables that hold the answers of CMake's checks."""
         self.compilers = {item["language"]: item["compiler"] for item in self._reply("toolchains-v1-*")["toolchains"]}
         model = self._reply("codemodel-v2-*")["configurations"][0]
         self.build_folder_of = {
@@ -122,6 +131,46 @@ class CMakeProject:
                         link_if_changed(path, self._original(os.readlink(path)))
                 elif os.path.isfile(path) and os.path.getsize(path) < _LARGEST_TEXT:
                     write_if_changed(path, self._original(os.fsdecode(read(path))))
+
+    def is_its_own(self, call: Call) -> bool:
+        """Tells the project's calls from those of CMake's modules and of installed packages."""
+        return any(is_within(call.file, top) for top in (self._copy.checkout, f"{self.build}/_deps"))
+
+    def is_in_checkout(self, folder: str) -> bool:
+        nearest = (
+            next(filter(is_checkout, folders_above(path)), "") for path in (os.path.normpath(folder), self.source)
+        )
+        return len(set(nearest)) == 1
+
+    def is_cmakes_property(self, name: str) -> bool:
+        return bool(self._properties.fullmatch(name))
+
+    @functools.cached_property
+    def _properties(self) -> re.Pattern[str]:
+        listed = self._copy.run([self.cache["CMAKE_COMMAND"], "--help-property-list"], self.build, os.environ).stdout
+        return re.compile("|".join(re.sub(r"<[\w-]+>", r"\\w+", name) for name in os.fsdecode(listed).split()))
+
+    def installed_from(self, folder: str, place: str) -> list[tuple[str, str]]:
+        """Returns the files below a folder that CMake installs at `place`, each with its path there."""
+        there = f"{self._trial_install}{self.prefix}/{place}"
+        names = (os.path.relpath(f"{below}/{name}", there) for below, _, files in os.walk(there) for name in files)
+        return [(name, os.path.normpath(f"{place}/{name}")) for name in names if os.path.isfile(f"{folder}/{name}")]
+
+    @functools.cached_property
+    def _trial_install(self) -> str:
+        """Runs the steps that install folders, since only they know the patterns that choose among the files."""
+        scripts = (f"{folder}/cmake_install.cmake" for folder in self.build_folder_of.values())
+        texts = (os.fsdecode(read(script)) for script in scripts if os.path.isfile(script))
+        steps = (
+            step for text in texts for step in re.findall(r"(?ms)^ *file\(INSTALL [^\n]* TYPE DIRECTORY .*?\)$", text)
+        )
+        top = f"{os.path.dirname(self.build)}/trial"
+        write_if_changed(
+            f"{top}.cmake", "".join(f"{step.replace(' DIRECTORY ', ' DIRECTORY OPTIONAL ', 1)}\n" for step in steps)
+        )
+        command = [self.cache["CMAKE_COMMAND"], f"-DCMAKE_INSTALL_PREFIX={self.prefix}", "-P", f"{top}.cmake"]
+        self._copy.run(command, self.build, os.environ | {"DESTDIR": top})
+        return top
 
     def built(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.build, path))

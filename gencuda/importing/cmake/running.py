@@ -6,12 +6,13 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from gencuda.disk.files import write_if_changed
 from gencuda.disk.templates import TEMPLATE_FOLDER
 from gencuda.errors import ToolError, UsageError
 from gencuda.importing.cmake.private_copy import PrivateCopy
-from gencuda.importing.cmake.trace import read_trace
+from gencuda.importing.cmake.trace import read_trace, variables_worked_out
 from gencuda.manifest.versions import numbers
 from gencuda.toolchain.machine import FLAG_VARIABLES
 from gencuda.toolchain.ninja_program import find_ninja
@@ -42,12 +43,27 @@ def variables_in(arguments: Sequence[str]) -> dict[str, str]:
     return {found[1]: found[2] for word in joined if (found := re.fullmatch(r"-D([^:=]+)(?::\w+)?=(.*)", word))}
 
 
-def configure_with_cmake(source: str, build: str, arguments: Sequence[str], toolkit: Toolkit | None) -> PrivateCopy:
+class Run(NamedTuple):
+    """What the runs of CMake for one import share. Each learns from those before it."""
+
+    source: str
+    arguments: list[str]
+    toolkit: Toolkit | None
+    time: int
+    """All runs take this for the time, so that they do not differ in it."""
+    named: set[str]
+    """The further paths that the copy must hold."""
+    watched: set[str]
+    """The variables whose values must show in the trace."""
+
+
+def configure_with_cmake(run: Run, build: str, build_type: str) -> PrivateCopy:
     """The copy is made beside `build`. If CMake looks for something that it lacks, both are made again with that."""
+    source, arguments, named = run.source, run.arguments, run.named
     refused = ("-B", "-S", "-G", "--trace", "-P")
     if taken := next((word for word in arguments if word.startswith(refused)), None):
         raise UsageError(f"CMake cannot be given {taken}: import chooses its folders and its generator itself")
-    cmake, scratch, named = find_cmake(), os.path.dirname(build), set[str]()
+    cmake, scratch = find_cmake(), os.path.dirname(build)
     arguments = [part for word in arguments for part in (("-C", word[2:]) if re.match("-C.", word) else (word,))]
     while True:
         try:
@@ -57,7 +73,9 @@ def configure_with_cmake(source: str, build: str, arguments: Sequence[str], tool
             raise ToolError(f"cannot copy the project for CMake: {error.strerror}", hint=hint) from None
         here, redirected = copy.root + os.getcwd(), list(map(copy.to_copy, arguments))
         os.makedirs(here, exist_ok=True)
-        done = _run(cmake, copy, here, ["-S", copy.root + source, *redirected], build, toolkit)
+        done = _run(
+            cmake, copy, here, ["-S", copy.root + source, *redirected, f"-DCMAKE_BUILD_TYPE={build_type}"], build, run
+        )
         calls = read_trace(f"{build}/{TRACE}", os.path.basename(scratch))
         words = {(call.folder, word) for call in calls for word in call.arguments}
         words.update((here, word) for word in redirected)
@@ -72,6 +90,8 @@ def configure_with_cmake(source: str, build: str, arguments: Sequence[str], tool
         hint = "arguments for CMake go after --, as in: gencuda import cmake -- -DWITH_CUDA=ON"
         errors = [message for message in re.split(r"(?m)^(?=CMake )", said) if message.startswith("CMake Error")]
         raise ToolError(f"CMake failed, and says:\n{''.join(errors).strip() or said}", hint=hint)
+    own = (call for call in read_trace(f"{build}/{TRACE}") if call.file.startswith(scratch))
+    run.watched.update(name for call in own for name in variables_worked_out(call))
     return copy
 
 
@@ -84,7 +104,7 @@ def _paths_in(words: Iterable[tuple[str, str]]) -> Iterator[str]:
 
 
 def _run(
-    cmake: str, copy: PrivateCopy, folder: str, arguments: list[str], build: str, toolkit: Toolkit | None
+    cmake: str, copy: PrivateCopy, folder: str, arguments: list[str], build: str, run: Run
 ) -> subprocess.CompletedProcess[bytes]:
     for name in ("codemodel-v2", "toolchains-v1", "cache-v2"):
         write_if_changed(f"{build}/.cmake/api/v1/query/{name}", "")
@@ -92,8 +112,9 @@ def _run(
     # gencuda reads the flags in the environment itself, whenever it configures.
     environment = {name: copy.to_copy(value) for name, value in os.environ.items() if name not in FLAG_VARIABLES}
     environment |= {name: os.environ[name] for name in _TOOL_VARIABLES if name in os.environ}
-    environment.setdefault("CMAKE_BUILD_TYPE", "Release")
-    if toolkit:
+    environment.setdefault("SOURCE_DATE_EPOCH", str(run.time))
+    environment["GENCUDA_WATCHED"] = ";".join(sorted(run.watched))
+    if toolkit := run.toolkit:
         environment.setdefault("CUDACXX", toolkit.nvcc)
     if toolkit and toolkit.wheel_folder:  # That nvcc does not find its own libraries.
         environment["LIBRARY_PATH"] = os.pathsep.join(toolkit.library_folders)

@@ -1,13 +1,16 @@
 """Carries custom commands, and finds the target that makes each generated file."""
 
+import itertools
 import os
 import re
 import shlex
 import shutil
+from collections.abc import Iterator
 
 from gencuda.disk.layout import is_within
 from gencuda.importing.cmake.ninja_file import Step, simple_commands
 from gencuda.importing.draft.manifest import Draft, Keys, NotCarriedError, add
+from gencuda.importing.draft.replacing import axes_of, recipes
 from gencuda.importing.draft.templates import configured_files, written_file
 from gencuda.manifest.kinds import GENERATED
 
@@ -30,6 +33,7 @@ class Generated:
     def __init__(self, draft: Draft) -> None:
         self._draft, self._project = draft, draft.project
         self.configured = configured_files(draft.project)
+        self._recipes = recipes(draft.project)
         self._commands: dict[str, tuple[str, str]] = {}
         """By its first output, a command's target, and the folder that `$(out_dir)` stands for."""
 
@@ -46,9 +50,37 @@ class Generated:
                 raise NotCarriedError(f"{path} cannot be generated: {reason}") from None
         return draft.generated_as[path, name][0]
 
+    def targets_for(self, sources: list[str]) -> Iterator[str]:
+        """Sources that come from one template, by replacing the same words, share a target."""
+        draft = self._draft
+
+        def family(path: str) -> object:
+            recipe = self._recipes.get(path)
+            return (
+                (recipe.template, *recipe.replacements)
+                if recipe and not draft.wanted.is_generated(recipe.template)
+                else None
+            )
+
+        for kind, (*paths,) in itertools.groupby(sources, family):
+            if not kind or any((path, "") in draft.generated_as for path in paths):
+                yield from map(self.target_for, paths)
+                continue
+            template, axes = self._recipes[paths[0]].template, axes_of([self._recipes[path] for path in paths])
+            keys: Keys = {"type": GENERATED.name, "template": draft.path(template)}
+            keys["replace"] = [{old: list(map(draft.text, news)) for old, news in axis.items()} for axis in axes]
+            output = (
+                os.path.splitext(os.path.basename(template))[0] + os.path.splitext(paths[0])[1]
+                if paths[1:]
+                else os.path.basename(paths[0])
+            )
+            name = draft.new_target(_title(output), keys | {"outputs": [output]})
+            draft.generated_as |= {(path, ""): (name, output) for path in paths}
+            yield name
+
     def _carry(self, path: str, name: str) -> tuple[str, str]:
         step = self._project.steps.maker.get(path)
-        title = re.sub(r"\W", "_", os.path.basename(path), flags=re.ASCII)
+        title = _title(path)
         if not step or step.rule != "CUSTOM_COMMAND":
             if path not in self._project.written and not os.path.isfile(path):
                 raise NotCarriedError("no custom command names it as an output")
@@ -58,10 +90,11 @@ class Generated:
             keys = written_file(self._draft, path, name, self.configured.get(path))
             return self._draft.new_target(title, {"type": GENERATED.name, **keys}), name
         if not self.is_carried(step):
-            folder = (
-                path.removesuffix(f"/{name}") if name else os.path.commonpath(list(map(os.path.dirname, step.outputs)))
-            )
-            keys = {"type": GENERATED.name, **self._command_keys(step, folder)}
+            # A custom target's first output is a mark of CMake's own, which is never written, so it always runs.
+            made = [output for output in step.outputs if os.path.basename(os.path.dirname(output)) != "CMakeFiles"]
+            folder = path.removesuffix(f"/{name}") if name else os.path.commonpath(list(map(os.path.dirname, made)))
+            keys = {"type": GENERATED.name, **self._command_keys(step._replace(outputs=made), folder)}
+            keys |= {"always": True} if made != step.outputs else {}
             self._commands[step.outputs[0]] = self._draft.new_target(title, keys), folder
         target, folder = self._commands[step.outputs[0]]
         if name not in ("", os.path.relpath(path, folder)):
@@ -71,9 +104,14 @@ class Generated:
     def _command_keys(self, step: Step, out_dir: str) -> Keys:
         if not all(is_within(path, out_dir) for path in step.outputs):
             raise NotCarriedError("its command writes into several folders")
-        if "depfile" in step.variables:
-            raise NotCarriedError("its command has a DEPFILE, and a generated target must list its inputs")
         commands = simple_commands(step.command)
+        depfile = (
+            commands.pop()[-2]
+            if commands and "cmake_transform_depfile" in commands[-1]
+            else step.variables.get("depfile")
+        )
+        if depfile and not is_within(depfile := self._project.built(depfile), out_dir):
+            raise NotCarriedError("its DEPFILE does not lie among its outputs")
         folder = commands.pop(0)[1] if commands and commands[0][0] == "cd" else self._project.build
         names = {path: self._input(path) for path in step.inputs}
         names |= {path: self._input(path) for path in step.waits_for if path in self._project.owner_of}
@@ -92,6 +130,7 @@ class Generated:
             spelled.insert(0, ["cd", "$(out_dir)" if folder == out_dir else self._draft.text(folder)])
         keys: Keys = {"command": _as_one_command(spelled)}
         keys["outputs"] = [os.path.relpath(path, out_dir) for path in step.outputs]
+        keys |= {"depfile": os.path.relpath(depfile, out_dir)} if depfile else {}
         unnamed = (name for path in step.inputs if (name := names[path]) and name not in keys["command"])
         add(keys, "inputs", (name.removeprefix("$(dir)/") for name in unnamed))
         return keys
@@ -105,16 +144,15 @@ class Generated:
             if self._draft.targets[target].get("outputs", [""])[0] not in ("", self._draft.generated_as[path, ""][1]):
                 raise NotCarriedError(f"it reads {path}, which is not the first output of its command")
             return f"$(target.{target})"
-        return "" if _is_on_path(path) else self._draft.text(path)
+        return "" if is_on_path(path) else self._draft.text(path)
 
     def _command(self, words: list[str], folder: str, names: dict[str, str], out_dir: str) -> list[str]:
         if words[0] == self._project.cache["CMAKE_COMMAND"]:
             tool = _CMAKES_OWN_TOOLS.get("".join(words[2:3])) if words[1:2] == ["-E"] else None
             words = [*tool, *words[3:]] if tool else ["cmake", *words[1:]]
-        spelled = [self._word(word, folder, names, out_dir) for word in words]
-        if spelled[0].startswith("/"):
-            spelled[0] = os.path.basename(words[0]) if _is_on_path(words[0]) else self._draft.path(words[0])
-        return spelled
+        if is_on_path(words[0]) and not self._draft.is_the_projects(words[0]):
+            words = [os.path.basename(words[0]), *words[1:]]
+        return [self._word(word, folder, names, out_dir) for word in words]
 
     def _word(self, word: str, folder: str, names: dict[str, str], out_dir: str) -> str:
         start, path = found.groups() if (found := re.fullmatch(r"(-[A-Za-z]|[\w-]+=)(/.*)", word)) else ("", word)
@@ -128,7 +166,11 @@ class Generated:
         return self._draft.text(word)
 
 
-def _is_on_path(path: str) -> bool:
+def _title(path: str) -> str:
+    return re.sub(r"\W", "_", os.path.basename(path), flags=re.ASCII)
+
+
+def is_on_path(path: str) -> bool:
     """Under its own name, as far as a user can tell."""
     return os.access(path, os.X_OK) and bool(shutil.which(os.path.basename(path))) and "/bin/" in path
 

@@ -19,7 +19,7 @@ from gencuda.packages.provider import Package, Query
 
 _BUILT_IN = {"Threads": "threads", "OpenMP": "openmp", "MPI": "mpi"}
 _RUNTIME = "cuda::runtime"
-_AS_IN_OUR_LAYOUT = ("$ORIGIN", "$ORIGIN/../lib")
+_AS_IN_OUR_LAYOUT = ("$ORIGIN", "$ORIGIN/../lib", "$ORIGIN/../lib64")
 
 
 class _Entry(NamedTuple):
@@ -74,7 +74,7 @@ class Libraries:
 
     def _package(self, query: Query, key: str, written: Any) -> Iterator[_Entry]:
         try:
-            package = self._find(self._toolchain, query)
+            package = self._find(self._toolchain, query._replace(is_debug=self._draft.profile == "debug"))
         except Error:
             return
         if isinstance(package, Package):
@@ -121,7 +121,7 @@ class Libraries:
         name, toolkit, link = library_name(library), self._toolchain.toolkit, LinkMeaning(libraries=[library])
         folder = os.path.realpath(os.path.dirname(library))
         if name == "pthread":
-            return _Entry("packages", "threads", link)
+            return _Entry("libs", name, link)
         if toolkit and (
             catalogue.is_in_toolkit(name) or name in ("cuda", "nvidia-ml") or is_within(folder, toolkit.root)
         ):
@@ -136,12 +136,15 @@ class Libraries:
     def _take_if_it_fits(self, name: str, entry: _Entry, is_public: bool, is_sure: bool) -> None:
         users = self._dependencies.seen_by[name] if is_public else [name]
         for item in (item for user in users for item in self._wanted.compiles[user]):
-            flags = {setting for setting in self._settings_of(entry.package, item.language) if setting.kind == "host"}
-            if not flags.issubset(item.settings):
+            given = self._settings_of(entry.package, item.language)
+            if not {setting for setting in given if setting.kind in ("host", "defines")}.issubset(item.settings):
                 return
         lines = [self._links[holder] for user in users for holder in self._held_in[user]]
         brought = set(map(identity, entry.link.libraries))
-        if is_sure or (lines and brought and all(brought <= set(map(identity, line.libraries)) for line in lines)):
+        is_linked = all(brought <= set(map(identity, line.libraries)) for line in lines)
+        # A variable that the project set may have chosen another variant of a package than gencuda gets.
+        is_of_this_variant = is_linked or not isinstance(entry.written, dict)
+        if (is_sure and is_of_this_variant) or (lines and brought and is_linked):
             self._take(name, entry, is_public)
 
     def _take(self, name: str, entry: _Entry, is_public: bool) -> None:
@@ -177,9 +180,9 @@ class Libraries:
         flags = [flag for flag in link.flags if not any(flag in other.flags for other in brought)]
         for words in (*flags, *((f"-Wl,-rpath,{path}",) for path in link.run_paths)):
             with contextlib.suppress(NotCarriedError):  # The check names it.
-                add(keys, "flags.link", [draft.text(word) for word in words])
+                add(keys, "flags.link", [tuple(map(draft.text, words))])
         for path in (path for path in link.run_paths if "ORIGIN" in path and path not in _AS_IN_OUR_LAYOUT):
-            draft.leave(f"{name}: what lies at its run path {path}, since gencuda has only bin and lib")
+            draft.leave(f"{{}}: what lies at its run path {path}, since gencuda has only bin and lib", name)
         uses_cuda = any(map(self._uses_cuda, self._parts[name]))
         if link.cudart != "none" and not uses_cuda:
             self._take(name, _Entry("libs", _RUNTIME, LinkMeaning()), is_public=False)

@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 from gencuda.actions.traces import list_folder
@@ -14,21 +14,30 @@ from gencuda.manifest.document import folders_above, is_checkout
 Keys = dict[str, Any]
 _ABSOLUTE_PATH = re.compile(r"""(?:^|[=,"' ]|^-[A-Za-z])(/[^=,"']+/[^=,"']+)""")
 _ON_EVERY_MACHINE = ("/usr/include/", "/usr/lib/", "/usr/bin/", "/usr/share/", "/bin/", "/dev/", "/etc/")
-_FEWEST_WITH_A_PREFIX = 4
+_FEWEST_WITH_A_PREFIX, _MOST_NAMED = 4, 6
+
+
+_files_in = functools.lru_cache(maxsize=1)(lambda folder: list_folder(folder).files)
 
 
 class NotCarriedError(Exception):
     """Its text says why."""
 
 
+def some_of(names: Iterable[str]) -> str:
+    names = list(dict.fromkeys(names))
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else "")
+
+
 class Draft:
-    def __init__(self, wanted: Wanted, fetched: dict[str, str]) -> None:
+    def __init__(self, wanted: Wanted, fetched: dict[str, str], profile: str) -> None:
         """`fetched` gives the name of each fetched source's folder."""
         self.wanted, self.project, self._fetched = wanted, wanted.project, fetched
+        self.profile, self.fetched_folders = profile, {name: folder for folder, name in fetched.items()}
         self.top: Keys = {}
         self.targets: dict[str, Keys] = {}
-        self.left: dict[str, None] = {}
-        """What could not be carried, in order."""
+        self.left: dict[str, list[str]] = {}
+        """What could not be carried, in order, each with the names that stand for its `{}`."""
         self.broken: dict[str, str] = {}
         """By target, why it cannot be built."""
         self.generated_as: dict[tuple[str, str], tuple[str, str]] = {}
@@ -36,15 +45,22 @@ class Draft:
         above = folders_above(self.project.source)
         self._checkout = next(filter(is_checkout, above), above[min(2, len(above) - 3)] if above[2:] else above[0])
 
-    def leave(self, what: str) -> None:
-        self.left[self.shown(what)] = None
+    def leave(self, what: str, *names: str) -> None:
+        self.left.setdefault(self.shown(what), []).extend(map(self.shown, names))
+
+    def left_lines(self, but: Container[str] = ()) -> list[str]:
+        return [
+            what.replace("{}", some_of(names), 1) if names else what
+            for what, names in self.left.items()
+            if what not in but
+        ]
 
     def shown(self, text: str) -> str:
         """Shortens the paths in a text for a message or a comment."""
         for folder, name in self._fetched.items():
             text = text.replace(folder, f"$(fetch.{name})")
         text = text.replace(self.project.build, "<build>").replace(f"{self.project.source}/", "")
-        return text.replace(self.project.source, ".")
+        return re.sub(rf"{re.escape(self.project.source)}(?![\w.+-])", ".", text)
 
     def text(self, text: str) -> str:
         """Spells a text as a value in the manifest, where any path must be absolute."""
@@ -56,7 +72,7 @@ class Draft:
         for folder in folders_above(self.project.source):
             if is_within(folder, self._checkout):
                 way = os.path.relpath(folder, self.project.source)
-                text = re.sub(rf"{re.escape(folder)}(?![\w.-])", "$(dir)" if way == "." else f"$(dir)/{way}", text)
+                text = re.sub(rf"{re.escape(folder)}(?![\w.+-])", "$(dir)" if way == "." else f"$(dir)/{way}", text)
         for path in _ABSOLUTE_PATH.findall(text):
             if os.path.exists(path) and not path.startswith(_ON_EVERY_MACHINE):
                 self.leave(f"{path} lies outside the project, so the manifest names this machine's")
@@ -69,28 +85,31 @@ class Draft:
         spelled = self.text(path)
         return "." if spelled == "$(dir)" else spelled.removeprefix("$(dir)/")
 
-    def files(self, paths: Iterable[str], also_taken: Iterable[str] = ()) -> list[str]:
-        """Spells the paths, with a glob wherever one matches exactly. It may match `also_taken` too."""
-        paths = list(paths)
-        wanted, allowed = set(paths), {*paths, *also_taken}
-        listing = functools.cache(lambda folder: list_folder(folder).files)
-
-        @functools.cache
-        def is_exact(folder: str, start: str, ending: str) -> bool:
-            matches = {
-                f"{folder}/{name}" for name in listing(folder) if name.startswith(start) and name.endswith(ending)
-            }
-            return matches <= allowed and len(matches & wanted) >= (_FEWEST_WITH_A_PREFIX if start else 2)
-
-        def spelled(path: str) -> str:
-            (folder, name), ending = os.path.split(path), os.path.splitext(path)[1]
-            starts = (
-                ["", *(name[: found.end()] for found in re.finditer("[-_]", name))] if ending and name[0] != "." else []
-            )
-            globs = (f"{folder}/{start}*{ending}" for start in starts if is_exact(folder, start, ending))
-            return self.path(next(globs, path) if os.path.exists(path) and not re.search(r"[*?[]", path) else path)
-
-        return list(dict.fromkeys(map(spelled, paths)))
+    def files(self, paths: list[str]) -> list[str]:
+        """Spells the paths, with a glob wherever one gives exactly the next few, in their order."""
+        spelled, done = [], 0
+        while done < len(paths):
+            (folder, name), ending = os.path.split(path := paths[done]), os.path.splitext(path)[1]
+            entry, count = path, 1
+            for start in (
+                ("", *(name[: found.end()] for found in re.finditer("[-_]", name)))
+                if ending and not re.search(r"[*?[]", path)
+                else ()
+            ):
+                matches = [
+                    f"{folder}/{other}"
+                    for other in _files_in(folder)
+                    if other.startswith(start) and other.endswith(ending)
+                ]
+                if (
+                    len(matches) >= (_FEWEST_WITH_A_PREFIX if start else 2)
+                    and matches == paths[done : done + len(matches)]
+                ):
+                    entry, count = f"{folder}/{start}*{ending}", len(matches)
+                    break
+            spelled.append(self.path(entry))
+            done += count
+        return spelled
 
     def new_target(self, name: str, keys: Keys) -> str:
         """Returns its name, which is made unique."""

@@ -19,11 +19,11 @@ from gencuda.manifest.kinds import KIND_BY_CMAKE_TYPE
 from gencuda.manifest.languages import LANGUAGE_BY_EXTENSION
 
 _DEFAULTS = {
-    Setting("host", ("-O3",)),
     Setting("std", ("c++17",)),
     Setting("visibility", ("default",)),
     Setting("toolkit"),
 }
+_FLAGS_OF_PROFILE = {"release": ("-O3", "-g0"), "debug": ("-O0", "-g")}
 _NDEBUG, _NO_NDEBUG = Setting("defines", ("NDEBUG",)), Setting("undefines", ("NDEBUG",))
 _WORTH_A_BUNDLE = 100
 """Characters that would otherwise be repeated."""
@@ -64,11 +64,12 @@ class Settings:
         self._wanted = draft.wanted.compiles
         self._left: dict[str, list[WantedCompile]] = {}
         """By target, its compiles with the settings that have no place yet."""
+        defaults = _DEFAULTS | {Setting("host", (flag,)) for flag in _FLAGS_OF_PROFILE[draft.profile]}
         for name, compiles in self._wanted.items():
             given = [
                 Placed(setting, (language,))
                 for language in {item.language for item in compiles}
-                for setting in _DEFAULTS | libraries.brought_by_packages(name, language)
+                for setting in defaults | libraries.brought_by_packages(name, language)
             ]
             given += (Placed(own, LANGUAGES) for item in compiles for own in item.settings if own.kind == "type")
             self._left[name] = _without(compiles, given)
@@ -131,7 +132,7 @@ class Settings:
             keys.setdefault("public", {})["std"] = standard
 
     def _place_at_the_top(self, everywhere: list[Placed]) -> None:
-        """Only what several targets need, and NDEBUG, which belongs to a profile."""
+        """Places there what several targets need, and NDEBUG."""
         needed_by: dict[tuple[Setting, str], set[str]] = defaultdict(set)
         for item in (item for compiles in self._left.values() for item in compiles):
             for setting in item.settings:
@@ -144,9 +145,7 @@ class Settings:
             > (placed.setting != _NDEBUG)
         ]
         for placed in shared:
-            is_for_release = placed.setting == _NDEBUG and placed.is_general
-            top = self._draft.top
-            self._write(top.setdefault("profiles", {}).setdefault("release", {}) if is_for_release else top, placed)
+            self._write(self._draft.top, placed)
         self._take_out(self._left, shared)
 
     def _place_in_bundles(self) -> None:
@@ -182,20 +181,19 @@ class Settings:
         keys: Keys = {"type": KIND_BY_CMAKE_TYPE["INTERFACE_LIBRARY"].name, "public": {}}
         for form in forms:
             self._write(keys["public"], form)
-        bundle = self._draft.new_target("settings", keys)
+        bundle = self._draft.new_target(f"like_{names[0]}", keys)
         for name in names:
             add(self._draft.targets[name], "deps", [bundle])
         self._take_out(names, forms)
         return True
 
     def _place_on_target(self, name: str, compiles: list[WantedCompile]) -> None:
-        draft, keys = self._draft, self._draft.targets[name]
+        keys = self._draft.targets[name]
         compiles = [_with_competing_roots(item, full) for item, full in zip(compiles, self._wanted[name], strict=True)]
         headers = dict.fromkeys(
             setting for item in compiles for setting in item.settings if setting.kind == "generated_header"
         )
-        made = [item.source for item in compiles if draft.wanted.is_generated(item.source)]
-        for included_as, path in (*(setting.words for setting in headers), *(("", path) for path in made)):
+        for included_as, path in (setting.words for setting in headers):
             add_once(keys, "deps", self._generated.target_for(path, included_as))
         compiles = _without(
             compiles, (Placed(setting, tuple({item.language for item in compiles})) for setting in headers)
@@ -203,17 +201,47 @@ class Settings:
         shared = list(_shared(compiles))
         for placed in shared:
             self._write(keys, placed)
-        groups: dict[tuple[str, tuple[Setting, ...]], list[str]] = defaultdict(list)
-        for item in (item for item in _without(compiles, shared) if item.source not in made):
+        self._list_sources(name, _without(compiles, shared))
+
+    def _list_sources(self, name: str, compiles: list[WantedCompile]) -> None:
+        """Keeps the order of CMake's link, since that of static initialisers follows it."""
+        draft, own = self._draft, {item.object: item for item in compiles}
+        owner_of, link = draft.project.owner_of, draft.wanted.links.get(name)
+
+        def kind(path: str) -> tuple[str, str, tuple[Setting, ...]]:
+            if not (item := own.get(path)):
+                return "other", owner_of[path].name, ()
             is_usual = LANGUAGE_BY_EXTENSION.get(os.path.splitext(item.source)[1]) == item.language
-            groups["" if is_usual else item.language, item.settings].append(item.source)
-        plain = groups.pop(("", ()), [])
-        add(keys, "sources", draft.files(plain, itertools.chain(*groups.values())))
-        for (language, settings), paths in groups.items():
-            group: Keys = {"files": draft.files(paths)} | ({"language": language} if language else {})
-            for setting in settings:
-                self._write(group, Placed(setting, ()))
-            add(keys, "sources", [group])
+            return (
+                "made" if draft.wanted.is_generated(item.source) else "plain",
+                "" if is_usual else item.language,
+                item.settings,
+            )
+
+        objects = [
+            path
+            for path in dict.fromkeys((*(link.objects if link else ()), *own))
+            if path in own or (path in owner_of and owner_of[path].name != name)
+        ]
+        entries: list[Keys | str] = []
+        for (origin, language, settings), run in itertools.groupby(objects, kind):
+            paths = [own[path].source for path in run if path in own]
+            if origin != "plain":
+                entries += (
+                    f"$(target.{other})" for other in (self._generated.targets_for(paths) if paths else [language])
+                )
+            elif language or settings:
+                group: Keys = {"files": draft.files(paths)} | ({"language": language} if language else {})
+                entries.append(group)
+                for setting in settings:
+                    self._write(group, Placed(setting, ()))
+            else:
+                entries += draft.files(paths)
+        add(
+            draft.targets[name],
+            "sources",
+            (entry for at, entry in enumerate(entries) if entries[at - 1 : at] != [entry]),
+        )
 
 
 def _with_competing_roots(left: WantedCompile, full: WantedCompile) -> WantedCompile:

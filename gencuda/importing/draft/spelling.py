@@ -28,9 +28,9 @@ def write_setting(draft: Draft, keys: Keys, placed: Placed) -> None:
         keys = _block_for(keys, placed.languages)
     if kind == "host" and not placed.is_general and "cuda" not in placed.languages:
         for language in placed.languages:
-            add(keys, f"flags.{language}", spelled)
+            add(keys, f"flags.{language}", [tuple(spelled)])
     elif kind in FLAGS:
-        add(keys, f"flags.{kind}", spelled)
+        add(keys, f"flags.{kind}", [tuple(spelled)])  # A tuple keeps an option with its value until it is written.
     elif kind == "arches":
         keys |= _arches(words, inherits_ptx=keys is not draft.top and "ptx" in draft.top)
     elif kind in ("rdc", "lto"):

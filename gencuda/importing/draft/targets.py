@@ -3,28 +3,43 @@
 import os
 import re
 from collections import Counter
-from typing import Any
 
 from gencuda.importing.cmake.project import CMakeTarget
-from gencuda.importing.draft import delivery
+from gencuda.importing.draft.copies import carry_commands_around_the_link, carry_copy
 from gencuda.importing.draft.dependencies import Dependencies
 from gencuda.importing.draft.generated import Generated
+from gencuda.importing.draft.installs import carry_installs
 from gencuda.importing.draft.libraries import Libraries
 from gencuda.importing.draft.manifest import Draft, Keys, NotCarriedError, add, add_once
 from gencuda.importing.draft.settings import Settings
 from gencuda.importing.draft.shared_data import settle_data
+from gencuda.importing.draft.tests import carry_tests
+from gencuda.importing.unknown import unknown_parts
 from gencuda.manifest.blocks import LANGUAGES
 from gencuda.manifest.kinds import KIND_BY_CMAKE_TYPE, KINDS
+from gencuda.manifest.languages import is_header
 
 EXTRAS = "extras"
 """The option that adds the targets which CMake builds only when asked."""
 _CTESTS_OWN = re.compile(r"(Continuous|Experimental|Nightly)\w*|uninstall")
 
 
-def draft_manifest(draft: Draft, tests: list[Any] | None) -> None:
-    wanted, cache = draft.wanted, draft.project.cache
-    draft.top |= {"name": draft.text(cache["CMAKE_PROJECT_NAME"]), "pipeline": "staged"}
-    draft.top |= {"version": version} if (version := cache.get("CMAKE_PROJECT_VERSION")) else {}
+def draft_manifest(draft: Draft) -> None:
+    wanted, project = draft.wanted, draft.project
+    draft.top |= {"name": draft.text(project.cache["CMAKE_PROJECT_NAME"]), "pipeline": "staged"}
+    # CMake's own variable would hold the version of a library below, if the project gives none.
+    words = next((call.arguments for call in project.calls if call.command == "project"), [])
+    draft.top |= {"version": words[words.index("VERSION") + 1]} if "VERSION" in words[:-1] else {}
+    draft.top |= {"full_paths": True} if wanted.uses_file_macro else {}
+    if any(item.language == "cuda" for items in wanted.compiles.values() for item in items):
+        draft.top["device_debug"] = False
+    for text in (
+        *unknown_parts(project),
+        *(f"that CMake runs its tools through `{words}`" for words in wanted.wrappers.values()),
+    ):
+        draft.leave(text)
+    for path in filter(is_header, project.removed):
+        draft.leave(f"the removal of {path} by CMake, so a compile may find that header")
     dependencies, generated = Dependencies(wanted), Generated(draft)
     for name, target in wanted.targets.items():
         keys = draft.targets[name] = _outline(draft, target)
@@ -37,11 +52,12 @@ def draft_manifest(draft: Draft, tests: list[Any] | None) -> None:
     (libraries := Libraries(draft, dependencies)).carry()
     Settings(draft, dependencies, libraries, generated).place()
     for target in (target for target in wanted.targets.values() if target.link):
-        delivery.carry_commands_around_the_link(draft, target)
+        carry_commands_around_the_link(draft, target)
+        _carry_device_link(draft, target.name)
+    carry_tests(draft, generated)
+    carry_installs(draft, generated)
     _carry_other_commands(draft, generated)
     _carry_other_files(draft, generated)
-    delivery.carry_tests(draft, tests)
-    delivery.carry_installs(draft)
     settle_data(draft)
     _tidy(draft)
 
@@ -62,13 +78,26 @@ def _outline(draft: Draft, target: CMakeTarget) -> Keys:
     if target.device_link and not kind.is_linked:
         keys["device_link"] = True
     has_symbols = any(setting.words[:1] == ("-g",) for item in compiles for setting in item.settings)
-    if has_symbols and kind.is_linked and not kind.is_program:
+    if has_symbols and draft.profile == "release" and kind.is_linked and not kind.is_program:
         keys["strip"] = False
     steps = [target.link] if target.link else target.compiles
     if steps and steps[0].outputs[0] not in draft.project.built_by_default:
         keys["enabled"] = f"$({EXTRAS})"
         draft.top["options"] = {EXTRAS: False}
     return keys
+
+
+def _carry_device_link(draft: Draft, name: str) -> None:
+    """gencuda passes on the options of the compiles by itself, so only the others are written."""
+    if command := draft.wanted.device_links.get(name):
+        read = draft.wanted.toolchain.read_nvcc_command(command[1:])
+        compiled = {item.words for compile in draft.wanted.compiles[name] for item in compile.settings}
+        options = [
+            *read.own,
+            *([("-Xptxas", ",".join(read.ptxas))] if read.ptxas and tuple(read.ptxas) not in compiled else []),
+        ]
+        own = (words for words in options if words not in compiled and "deprecated-gpu" not in words[0])
+        add(draft.targets[name], "flags.device_link", (tuple(map(draft.text, words)) for words in own))
 
 
 def _carry_other_commands(draft: Draft, generated: Generated) -> None:
@@ -80,9 +109,9 @@ def _carry_other_commands(draft: Draft, generated: Generated) -> None:
         folder, name = os.path.split(step.outputs[0])
         if "/CMakeFiles/" in step.outputs[0]:
             if name in project.targets and not _CTESTS_OWN.fullmatch(name):
-                draft.leave(f"the custom target {name}: its command names no output")
+                draft.leave("the custom target {}: its command names no output", name)
         elif step.outputs[0] not in project.built_by_default:
-            draft.leave(f"the command for {step.outputs[0]}, which CMake runs only when asked")
+            draft.leave("the command for {}, which CMake runs only when asked", step.outputs[0])
         else:
             try:
                 target = generated.target_for(step.outputs[0])
@@ -102,13 +131,13 @@ def _carry_other_files(draft: Draft, generated: Generated) -> None:
     # One that a compile reads and that cannot be carried has disabled its target, which says so.
     carried.update(own.words[1] for item in compiles for own in item.settings if own.kind == "generated_header")
     for output, (template, options) in generated.configured.items():
-        is_cmakes_own = output.endswith((*delivery.PACKAGE_FILES, ".tcl", "CMakeLists.txt"))
+        is_cmakes_own = output.endswith((".pc", ".cmake", ".cmake.in", ".tcl", "CMakeLists.txt"))
         folder, name = os.path.split(output)
         is_copy = "COPYONLY" in options and name == os.path.basename(template)
         if output in carried or is_cmakes_own:
             continue
-        if not (is_copy and delivery.carry_copy(draft, template, folder)):
-            draft.leave(f"{output}, which CMake makes from {os.path.basename(template)}, and which no compile reads")
+        if not (is_copy and carry_copy(draft, template, folder)):
+            draft.leave("{}, which CMake makes from a template, and which no compile reads", output)
     for call in project.calls:
         if call.command == "file" and call.arguments[0] == "COPY" and "DESTINATION" in call.arguments[:-1]:
             divider = call.arguments.index("DESTINATION")
@@ -116,8 +145,8 @@ def _carry_other_files(draft: Draft, generated: Generated) -> None:
             for name in call.arguments[1:divider]:
                 path = os.path.normpath(os.path.join(call.folder, name))
                 is_read = any(other.startswith(f"{destination}/{os.path.basename(path)}") for other in carried)
-                if not is_read and not delivery.carry_copy(draft, path, destination):
-                    draft.leave(f"the copy of {path} that CMake makes in {destination}")
+                if not is_read and not carry_copy(draft, path, destination):
+                    draft.leave(f"the copy of {{}} that CMake makes in {destination}", path)
 
 
 def _tidy(draft: Draft) -> None:

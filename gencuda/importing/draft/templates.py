@@ -9,8 +9,7 @@ from gencuda.importing.cmake.project import CMakeProject
 from gencuda.importing.draft.manifest import Draft, Keys, NotCarriedError
 from gencuda.resolve.targets.templates import PLACEHOLDER, SWITCH, default_output
 
-_MOST_LINES_WRITTEN_OUT = 60
-_PRINT_LINES = ["sh", "-c", 'printf "%s\\n" "$@" >"$0"', "$(out)"]
+_LONGEST_WRITTEN_OUT = 100_000
 
 
 def configured_files(project: CMakeProject) -> dict[str, tuple[str, list[str]]]:
@@ -38,10 +37,9 @@ def written_file(draft: Draft, path: str, name: str, origin: tuple[str, list[str
                 {} if default_output(template) == name else {"outputs": [name]}
             )
             return keys | ({"values": {key: _value(draft, value) for key, value in values.items()}} if values else {})
-    lines = text.removesuffix("\n").split("\n")
-    if len(lines) > _MOST_LINES_WRITTEN_OUT or not all(line.replace("\t", " ").isprintable() for line in lines):
-        raise NotCarriedError("CMake's own code writes it, and it is too long to write out")
-    return {"command": [*_PRINT_LINES, *map(draft.text, lines)], "outputs": [name]}
+    if len(text) > _LONGEST_WRITTEN_OUT or re.search("[\0\ud800-\udfff]", text):
+        raise NotCarriedError("CMake's own code writes it, and it is too long to write out, or no text")
+    return {"text": draft.text(text) or "\n", "outputs": [name]}
 
 
 def _value(draft: Draft, value: str) -> str:

@@ -181,7 +181,9 @@ class Scope(NamedTuple):
         if value := built_in.get(name.value) or (self.built_paths and self.built_paths(name)):
             return value
         if PATH_NAMES.fullmatch(name.value):
-            hint = "$(out) and $(out_dir) belong to a generated target's command; $(target.LABEL) to that and to data"
+            hint = (
+                "$(out) and $(out_dir) belong to a command or a test; $(target.LABEL) to those, to data and to sources"
+            )
             raise ManifestError(f"$({name.value}) cannot be used here", name.position, hint)
         known = [*self.matrix, *self.options, *self.here.check_names(), *built_in, "version"]
         hint = suggest(name.value, known)

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 
 from gencuda.disk.watch import Watcher
-from gencuda.errors import ManifestError, Report, Text, UsageError, note, shown_path
+from gencuda.errors import Document, ManifestError, Report, Text, UsageError, note, shown_path
 from gencuda.fetch.source import read_source
 from gencuda.manifest.blocks import Block
 from gencuda.manifest.document import NAMES, find_manifest, folders_above, read_document
@@ -102,16 +102,18 @@ class Tree:
 
 
 def load_tree(
-    folder: str, scope_at: Callable[[str], Scope], given_options: Mapping[str, str], watcher: Watcher
+    folder: str, scope_at: Callable[[str], Scope], given_options: Mapping[str, str], watcher: Watcher, text: str = ""
 ) -> Tree:
     """Loads the highest project above `folder` that lists it, or else `folder` by itself.
 
-    `scope_at` gives the scope at a root, before its manifests are read.
+    `scope_at` gives the scope at a root, before its manifests are read. A `text` stands for the folder's manifest.
     """
 
     @functools.cache
-    def manifest_in(folder: str) -> Block | None:
-        path = find_manifest(folder, watcher)
+    def manifest_in(place: str) -> Block | None:
+        if text and place == folder:
+            return load_manifest(Document(f"{folder}/{NAMES[0]}", text))
+        path = find_manifest(place, watcher)
         return load_manifest(read_document(path)) if path else None
 
     if not manifest_in(folder):

@@ -13,18 +13,28 @@ from gencuda.resolve.exporting.interfaces import describe_interface
 from gencuda.resolve.exporting.relocation import Relocation
 from gencuda.resolve.exporting.shipping import needs_screening
 from gencuda.resolve.resolved import Link, Target
-from gencuda.resolve.settings.merge import last, unique
+from gencuda.resolve.settings.merge import unique
 from gencuda.resolve.targets.cycles import dependencies_first
 from gencuda.resolve.targets.dependencies import Closure
+from gencuda.resolve.targets.install_places import further_files
 from gencuda.resolve.targets.outlines import Outline
 
 
 def installed_link(outline: Outline, target: Target, link: Link, layout: Layout) -> Link | None:
     """Returns the installed copy's link, if it differs. Any target may need one, since a later one may install it."""
     has_run_paths = any(item.run_paths for item in link.libraries) or any("rpath" in flag.value for flag in link.flags)
-    if not has_run_paths and not link.build_run_paths:
+    shared = Closure.of(target.deps).shared_libraries if target.kind.is_linked else []
+    is_moved = any(part.install.folder for part in (target, *shared))
+    if not has_run_paths and not link.build_run_paths and not is_moved:
         return None
     installed = Relocation(outline.scope, layout, target).installed_link(link)
+    if is_moved:
+        # Those paths are written for a file that lies one folder below the prefix.
+        paths = unique((*(f"$ORIGIN/../{dep.installed_folder}" for dep in shared), *installed.installed_run_paths))
+        to_prefix = f"$ORIGIN/{os.path.relpath('.', target.installed_folder)}/"
+        installed = installed._replace(
+            installed_run_paths=tuple(path.replace("$ORIGIN/../", to_prefix, 1) for path in paths)
+        )
     return installed if installed != link else None
 
 
@@ -32,7 +42,7 @@ def resolve_installation(
     outline: Outline, target: Target, targets: Mapping[str, Target], layout: Layout
 ) -> Installation | None:
     scope = outline.scope
-    if not scope.boolean(last(block.install for block in outline.blocks)):
+    if not outline.install:
         return None
     for_linking = Closure.of([target]).libraries if target.kind.is_usable else []
     copied = [targets[need.declaration.label] for need in outline.needs if need.how == "file"]
@@ -42,7 +52,7 @@ def resolve_installation(
     files, symlinks = [], {}
     for part in unique(part for part in (target, *for_linking, *for_running) if part.artifacts):
         here, name = os.path.split(part.artifacts[0])
-        folder = SCHEME.programs if part.kind.is_program else SCHEME.libraries
+        folder = part.installed_folder
         real_name = os.path.basename(part.versioned_file) or name
         files.append((part.artifacts[0], f"{folder}/{real_name}"))
         if part.versioned_file:
@@ -57,15 +67,18 @@ def resolve_installation(
         if part.link and part.kind.is_linked:
             relocation.carry_loaded(part.link)
     interface = None
-    if target.kind.is_usable:
+    is_only_files = outline.install.files and not (target.artifacts or target.has_public_settings or target.deps)
+    if target.kind.is_usable and not is_only_files:
         usage = usage_of(target, scope.toolchain)
         _check_device_links(scope, target, usage, targets)
-        interface = describe_interface(usage, relocation, scope.toolchain)
+        interface = describe_interface(target, usage, relocation, scope.toolchain)
     relocation.report()
     headers, swept = _headers([target, *target.passed_on], relocation.header_roots)
-    files += (*relocation.files, *headers)
+    further = list(further_files(outline, targets, layout))
+    files += (*relocation.files, *headers, *((copy.source, copy.destination) for copy in further))
     symlinks |= relocation.symlinks
     screened = {root: root for root in swept if needs_screening(scope, root) and not layout.is_built(root)}
+    screened |= {copy.source: copy.named for copy in further if copy.named}
     for part in (*for_linking, *for_running, *target.passed_on, target):
         screened |= {copy.source: copy.named for copy in part.data if copy.named}
         screened |= {path: named for path, named in (part.installed_headers or {}).items() if named}

@@ -11,12 +11,24 @@ from gencuda.packages.pkg_config import PackageLibrary
 from gencuda.resolve.delivery import PREFIX, RUNTIME_FOLDER, TOOLKIT, Interface
 from gencuda.resolve.exporting.exports import Usage
 from gencuda.resolve.exporting.relocation import Relocation
+from gencuda.resolve.resolved import Target
+from gencuda.resolve.settings.layers import defines_by_name
 from gencuda.resolve.settings.merge import Layer, least_standard, merged_defines, merged_flags, standard_number, unique
 from gencuda.toolchain.toolchain import Toolchain
 
 
-def describe_interface(usage: Usage, relocation: Relocation, toolchain: Toolchain) -> Interface:
-    layers = usage.layers
+def _for_installed_users(part: Target) -> Sequence[Layer]:
+    if part.install.defines is None:
+        return part.public_layers
+    return [
+        *(layer._replace(defines={}) for layer in part.public_layers),
+        Layer(defines=defines_by_name(part.install.defines)),
+    ]
+
+
+def describe_interface(target: Target, usage: Usage, relocation: Relocation, toolchain: Toolchain) -> Interface:
+    parts = (*target.passed_on, target)
+    layers = [layer for part in parts for layer in _for_installed_users(part)]
     public = _packages((library for layer in layers for library in layer.libs), relocation)
     private = _packages(usage.external, relocation)
     from_packages = {root for package in public for root in package.include_roots}
@@ -26,10 +38,11 @@ def describe_interface(usage: Usage, relocation: Relocation, toolchain: Toolchai
     # First, since a flag may name one of their headers.
     roots = [
         f"{PREFIX}/{SCHEME.headers}",
+        *(f"{PREFIX}/{root}" for part in reversed(parts) for root in part.install.include_roots),
         *(relocation.include_root(root) for root in roots if root not in from_packages),
     ]
 
-    installed = {part: f"{PREFIX}/{SCHEME.libraries}/{os.path.basename(part.products[0])}" for part in usage.built}
+    installed = {part: f"{PREFIX}/{part.installed_folder}/{os.path.basename(part.products[0])}" for part in usage.built}
     libraries = list(installed.values())
     has_cycle, std = any(part.cycle for part in usage.built), least_standard(layers)
     for library in usage.external:
@@ -60,6 +73,8 @@ def describe_interface(usage: Usage, relocation: Relocation, toolchain: Toolchai
         std=standard_number(std) if std else "",
         packages={package.name: False for package in private} | {package.name: True for package in public},
         cuda_version=relocation.cuda_version if uses_cuda else "",
+        cmake_name=target.install.cmake_name,
+        cmake_package=target.install.cmake_package,
     )
 
 

@@ -18,7 +18,7 @@ from gencuda.resolve.evaluate.scope import Scope
 from gencuda.resolve.exporting.relocation import Relocation
 from gencuda.resolve.resolved import Link, Target
 from gencuda.resolve.settings.link_order import one_option_each
-from gencuda.resolve.settings.merge import last, unique
+from gencuda.resolve.settings.merge import unique
 from gencuda.resolve.targets.cycles import dependencies_first
 from gencuda.resolve.targets.dependencies import Closure
 from gencuda.resolve.targets.outlines import Outline
@@ -87,7 +87,7 @@ def resolve_wheel_files(
 ) -> Installation | None:
     """A wheel holds no symlinks, so each library is there under the name that is loaded."""
     scope, wheel = outline.scope, outline.scope.wheel
-    is_installed = target.kind.is_linked and scope.boolean(last(block.install for block in outline.blocks))
+    is_installed = target.kind.is_linked and outline.install
     if not target.extension and not is_installed:
         return None
     copied = [targets[need.declaration.label] for need in outline.needs if need.how == "file"]

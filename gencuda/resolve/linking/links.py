@@ -35,7 +35,9 @@ class Linker:
             return None
         contents = [target, *absorbed_objects(target.deps)]
         _check_one_platform(target, contents)
-        objects = tuple(source.object for part in contents for source in part.sources)
+        objects = tuple(
+            unique((*target.first_objects, *(source.object for part in contents for source in part.sources)))
+        )
         return (self._binary if target.kind.is_linked else self._archive)(outline, target, objects)
 
     def merge(self, outline: Outline, target: Target) -> Link:

@@ -46,6 +46,7 @@ def evaluate(scope: Scope, block: Block, languages: frozenset[str] = ALL_LANGUAG
         rdc=scope.boolean(block.rdc) if block.rdc else None,
         split_compile=scope.boolean(block.split_compile) if block.split_compile else None,
         share_ptx=scope.boolean(block.share_ptx) if block.share_ptx else None,
+        device_debug=scope.boolean(block.device_debug) if block.device_debug else None,
         pool=values.choice(scope.text(block.pool), scope.pools, "pool") if block.pool else None,
         libs=tuple(libs),
         lib_dirs=tuple(_library_folder(scope, entry) for entry in scope.texts(block.lib_dirs)),

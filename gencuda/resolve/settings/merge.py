@@ -36,6 +36,7 @@ class Layer(NamedTuple):
     rdc: bool | None = None
     split_compile: bool | None = None
     share_ptx: bool | None = None
+    device_debug: bool | None = None
     is_quick: bool = False
     pool: str | None = None
     visibility: Text | None = None

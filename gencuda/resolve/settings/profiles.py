@@ -16,12 +16,14 @@ def _texts(line: str) -> Texts:
     return tuple(map(Text, line.split()))
 
 
-def lowest_layers(profile: str, toolchain: Toolchain, environment: list[Layer]) -> list[Layer]:
+def lowest_layers(
+    profile: str, toolchain: Toolchain, environment: list[Layer], *, device_debug: bool = True
+) -> list[Layer]:
     """Merged first, so that any manifest can override them. A profile of the user's own starts as release does.
 
     The environment may replace -O3, which is only a default. It may not undo -fPIC, or what a profile is for.
     """
-    spec, cuda = toolchain.spec, toolchain.dialect.profile_flags(profile)
+    spec, cuda = toolchain.spec, toolchain.dialect.profile_flags(profile) if device_debug or profile != "debug" else ""
     level, host = BUILT_IN_PROFILES.get(profile, BUILT_IN_PROFILES["release"])
     flags = {"host": _texts(f"{host} -fPIC" if spec.defaults else host), "cuda": _texts(cuda)}
     kept = Layer(flags=flags, is_quick=profile == "quick")

@@ -32,8 +32,7 @@ def with_artifacts(
         is_darwin = target.spec.os == "darwin"
         pattern = target.kind.file_name.replace(".so", ".dylib") if is_darwin else target.kind.file_name
         path = f"{outline.build_folder}/{target.kind.folder}/{name or pattern.format(target.name)}"
-        is_installed = outline.scope.boolean(last(block.install for block in outline.blocks))
-        is_private = outline.scope.wheel and target.kind.is_shared_library and not is_installed
+        is_private = outline.scope.wheel and target.kind.is_shared_library and not outline.install
         artifacts = (_marked(path, outline.scope.wheel) if is_private else path,)
     target = replace(target, sources=tuple(sources), artifacts=artifacts, embeddings=embeddings)
     return _with_versions(outline, target)
@@ -67,14 +66,18 @@ def _with_versions(outline: Outline, target: Target) -> Target:
     return replace(target, artifacts=(path(short),), symlink=plain, versioned_file=versioned_file)
 
 
-def generated_outputs(outline: Outline, template: str) -> tuple[str, ...]:
+def generated_outputs(outline: Outline, template: str, texts: int) -> tuple[str, ...]:
+    """`texts` is the number of files that configure writes for it. Several are numbered."""
     outputs = [output for block in outline.blocks for output in outline.scope.texts(block.outputs)]
-    if template and outputs[1:]:
+    if texts and outputs[1:]:
         raise ManifestError("a template makes one file", outputs[1].position, "use a target for each, or a matrix")
     if template and not outputs:
         outputs = [Text(default_output(template))]
     if not outputs:
         raise ManifestError("a generated target needs 'outputs'", outline.declaration.position)
+    if texts > 1:
+        stem, extension = os.path.splitext(outputs[0].value)
+        outputs = [outputs[0]._replace(value=f"{stem}_{number + 1}{extension}") for number in range(texts)]
     for output in outputs:
         if os.path.normpath(output.value).split("/")[0] in ("", ".", ".."):
             hint = "outputs are names below $(out_dir), such as table.h"

@@ -1,6 +1,7 @@
 """Resolves one target's own build, given its dependencies: what it compiles, and what it passes on."""
 
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -22,11 +23,12 @@ from gencuda.resolve.targets.device_files import DeviceFiles
 from gencuda.resolve.targets.embedded import resolve_embeddings
 from gencuda.resolve.targets.extensions import entry_point, extension_layers, resolve_extension
 from gencuda.resolve.targets.from_packages import check_c_standard, check_cuda_terms, interface_sources, package_sources
-from gencuda.resolve.targets.groups import Group, find_files, find_groups, first_cuda_source
+from gencuda.resolve.targets.groups import Group, find_files, find_groups, first_cuda_source, written_order
+from gencuda.resolve.targets.install_places import resolve_install
 from gencuda.resolve.targets.outlines import Outline
 from gencuda.resolve.targets.precompiled import with_precompiled_headers
 from gencuda.resolve.targets.sources import compile_group
-from gencuda.resolve.targets.templates import fill_template, template_path
+from gencuda.resolve.targets.templates import template_path, written_texts
 
 _STUBS_LAYER = Layer(defines={"GENCUDA_STUBS": Text("GENCUDA_STUBS=1")})
 
@@ -34,15 +36,14 @@ _STUBS_LAYER = Layer(defines={"GENCUDA_STUBS": Text("GENCUDA_STUBS=1")})
 def assemble_target(outline: Outline, target: Target, targets: Mapping[str, Target], layout: Layout) -> Target:
     """`target` has its settings, and `targets` holds its dependencies."""
     if outline.kind.makes is Makes.COMMAND_OUTPUT:
-        template = template_path(outline)
-        outputs = generated_outputs(outline, template)
-        written = ((outputs[0], fill_template(outline, template)),) if template else ()
-        return replace(target, artifacts=outputs, written=written)
+        template, texts = template_path(outline), written_texts(outline)
+        outputs = generated_outputs(outline, template, len(texts))
+        return replace(target, artifacts=outputs, written=tuple(zip(outputs, texts, strict=False)))
     if outline.kind.makes is Makes.NOTHING:
         _check_headers_only(outline)
         return target
     embeddings = resolve_embeddings(outline, targets)
-    sources = _sources(outline, target, embeddings, layout)
+    sources, target = _in_written_order(outline, target, targets, _sources(outline, target, embeddings, layout))
     check_cuda_terms(outline, target, sources)
     check_c_standard(target, sources)
     if outline.kind.is_device_code:
@@ -53,6 +54,27 @@ def assemble_target(outline: Outline, target: Target, targets: Mapping[str, Targ
         sources.append(entry)
         target = replace(target, written=((entry.path, text),))
     return with_precompiled_headers(outline, with_artifacts(outline, target, sources, embeddings))
+
+
+def _in_written_order(
+    outline: Outline, target: Target, targets: Mapping[str, Target], sources: list[Source]
+) -> tuple[list[Source], Target]:
+    """The order of objects decides that of static initialisers, and which of two weak definitions wins."""
+    ranks = written_order(outline.blocks)
+    placed = {
+        targets[need.declaration.label]: ranks[need.label.position]
+        for need in outline.needs
+        if need.label.position in ranks
+    }
+    ranks |= {dep.position: rank for dep, rank in placed.items()}  # A generated source has its target's position.
+    sources.sort(key=lambda source: ranks.get(source.position, sys.maxsize))
+    others = [(rank, path) for dep, rank in placed.items() if dep.kind.makes is Makes.OBJECTS for path in dep.artifacts]
+    if not others:
+        return sources, target
+    ranked = sorted(
+        [*((ranks.get(item.position, sys.maxsize), item.object) for item in sources), *others], key=lambda pair: pair[0]
+    )
+    return sources, replace(target, first_objects=tuple(path for _, path in ranked))
 
 
 def with_settings(outline: Outline, targets: Mapping[str, Target], cycle: tuple[str, ...] = ()) -> Target:
@@ -71,14 +93,20 @@ def with_settings(outline: Outline, targets: Mapping[str, Target], cycle: tuple[
     specific = [*from_deps, *own, *outline.profile] if whole else [*outline.profile, *from_deps, *own]
     if is_generated:
         public.append(Layer(include_roots=(Text(outline.generated_folder, declaration.position),)))
-    has_public_settings = any(layer != Layer(layer.languages) for layer in public)
+    install = resolve_install(outline)
+    has_public_settings = any(layer != Layer(layer.languages) for layer in public) or bool(
+        install.defines or install.include_roots
+    )
     if has_stubs := outline.is_stubbed or any(dep.has_stubs for dep, _ in needs):
         public.append(_STUBS_LAYER)
         specific.append(_STUBS_LAYER)
     spec = scope.toolchain.spec
     extension = resolve_extension(outline) if outline.kind.is_python_extension else None
+    device_debug = last(layer.device_debug for layer in (*outline.inherited, *specific)) is not False
     layers = (
-        *lowest_layers(scope.profile, scope.toolchain, environment_layers(scope, outline.kind)),
+        *lowest_layers(
+            scope.profile, scope.toolchain, environment_layers(scope, outline.kind), device_debug=device_debug
+        ),
         *(extension_layers(outline, extension, [*outline.inherited, *specific]) if extension else []),
         *outline.inherited,
         *specific,
@@ -106,6 +134,7 @@ def with_settings(outline: Outline, targets: Mapping[str, Target], cycle: tuple[
         extension=extension,
         is_whole_archive=scope.boolean(last(block.whole_archive for block in outline.blocks)),
         installed_headers=_installed_headers(outline),
+        install=install,
     )
 
 

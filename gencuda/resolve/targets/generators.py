@@ -23,7 +23,7 @@ def resolve_generator(
     written = last(block.command for block in outline.blocks)
     command = [argument.value for argument in scope.arguments(written)] if written else []
     if not command:
-        raise ManifestError("a generated target needs a 'command', or a 'template'", target.position)
+        raise ManifestError("a generated target needs a 'command', or a 'template' or 'text'", target.position)
     for block in (block for block in outline.blocks if block.values):
         raise ManifestError("'values' are for a 'template', and this target has none", block.keys["values"])
     command[:0] = _runner_of(outline, targets, command[0])

@@ -1,6 +1,7 @@
 """Finds a target's files, in groups that share their settings."""
 
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -51,6 +52,23 @@ def check_source_count(count: int, position: Position | None) -> None:
         raise ManifestError("this makes more than a million sources", position)
 
 
+def target_among_sources(entry: Text | Block) -> Text | None:
+    """Returns the label in an entry `$(target.LABEL)`, which says where that target's objects stand in the link."""
+    found = isinstance(entry, Text) and re.fullmatch(r"\$\(target\.([^()]+)\)", entry.value)
+    return Text(found[1], entry.position) if found else None
+
+
+def written_order(blocks: Sequence[Block]) -> dict[Position | None, int]:
+    """Numbers the entries of `sources` by their positions. A group's own entries stand where the group does."""
+    entries = (
+        text
+        for block in blocks
+        for entry in block.sources
+        for text in ([entry] if isinstance(entry, Text) else (text for part in entry.branches() for text in part.files))
+    )
+    return {position: number for number, position in enumerate(dict.fromkeys(text.position for text in entries))}
+
+
 def find_groups(scope: Scope, blocks: Sequence[Block], arches: ArchRequest, stubs: Collection[str]) -> list[Group]:
     plain: dict[str, Text] = {}
     groups: list[Group] = []
@@ -65,7 +83,7 @@ def find_groups(scope: Scope, blocks: Sequence[Block], arches: ArchRequest, stub
                 groups += (added := list(_groups(scope, entry, arches, excluded, stubs)))
                 count += sum(len(group.files) for group in added)
                 check_source_count(count, entry.position)
-        entries = tuple(entry for entry in block.sources if isinstance(entry, Text))
+        entries = tuple(entry for entry in block.sources if isinstance(entry, Text) and not target_among_sources(entry))
         for path, entry in find_files(scope, entries, excluded, stubs):
             plain.setdefault(path, entry)
         # One with a variable may be meant for another configuration.

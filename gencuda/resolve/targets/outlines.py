@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gencuda.errors import ManifestError, Text, note
 from gencuda.manifest import values
-from gencuda.manifest.blocks import Block
+from gencuda.manifest.blocks import Block, InstallRequest
 from gencuda.manifest.kinds import DEFAULT_KIND, KINDS, RESTRICTED_KEYS, Kind, Makes
 from gencuda.resolve.evaluate.arches import ArchRequest
 from gencuda.resolve.evaluate.conditions import Active, active_blocks
@@ -16,13 +16,14 @@ from gencuda.resolve.settings.merge import Layer, last
 from gencuda.resolve.settings.toolchains import choose_toolchain
 from gencuda.resolve.targets.cycles import strongly_connected
 from gencuda.resolve.targets.declarations import Declaration, Declarations, arches_of
+from gencuda.resolve.targets.groups import target_among_sources
 
 
 class Need(NamedTuple):
     declaration: Declaration
     label: Text
     how: str
-    """`public`, `private`, `embed`, or `file` for one named by `$(target.LABEL)`."""
+    """`public`, `private`, `embed`, `file` for `$(target.LABEL)` in data or a command, or `named` for one elsewhere."""
 
 
 class Outline(NamedTuple):
@@ -49,6 +50,11 @@ class Outline(NamedTuple):
     @property
     def blocks(self) -> list[Block]:
         return [active.block for active in self.active]
+
+    @property
+    def install(self) -> InstallRequest | None:
+        request = last(block.install for block in self.blocks)
+        return request if request and self.scope.boolean(request.enabled) else None
 
     def own_layers(self) -> tuple[list[Layer], list[Layer]]:
         """Everything that the target sets for itself, and the part of it that is public."""
@@ -105,6 +111,7 @@ class Outliner:
         is_stubbed = any(part.block.stubs for part in active) and not scope.toolchain.toolkit
         blocks = [part.block._replace(embed=()) if is_stubbed else part.block for part in active]
         needs = [need for part in blocks for need in self._needs(scope, part, kind)]
+        needs = [need for need in needs if need.how != "named" or need.declaration is not declaration]
         build = os.path.join(self._build, subproject.build_subfolder).rstrip("/")
         return Outline(declaration, kind, scope, arches, inherited, profile, active, needs, is_stubbed, build)
 
@@ -116,9 +123,18 @@ class Outliner:
         labels = [(label, how) for label, how in labels if not self._lacks_arches(scope, label)]
         embedded = scope.texts(block.embed)
         labels += [(label, "embed") for label in embedded if not self._is_file_to_embed(scope, label)]
-        for text in (*block.data, *block.inputs, *(block.command.items if block.command else ())):
-            names = [found[1] or "" for found in REFERENCE.finditer(text.value)]
-            labels += [(Text(name[7:], text.position), "file") for name in names if name.startswith("target.")]
+        labels += [(label, "private") for entry in block.sources if (label := target_among_sources(entry))]
+        in_tests = ((*test.command.items, *test.args.items, *test.env.values()) for test in block.test or ())
+        elsewhere = (
+            text for texts in (*in_tests, *(block.install.files.values() if block.install else ())) for text in texts
+        )
+        for how, texts in (
+            ("file", (*block.data, *block.inputs, *(block.command.items if block.command else ()))),
+            ("named", elsewhere),
+        ):
+            for text in texts:
+                names = [found[1] or "" for found in REFERENCE.finditer(text.value)]
+                labels += [(Text(name[7:], text.position), how) for name in names if name.startswith("target.")]
         for label, how in labels:
             yield Need(self._declarations.find(scope.folder, label), label, how)
 

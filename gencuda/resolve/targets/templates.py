@@ -1,10 +1,16 @@
-"""Fills in a generated target's `template`, as CMake's configure_file does."""
+"""Gives the texts that configure writes for a generated target: its `text`, or its `template` once filled in."""
 
+import functools
+import itertools
+import math
 import os
 import re
+from collections.abc import Mapping
 
 from gencuda.disk.files import read
 from gencuda.errors import Document, ManifestError, Position, Text, note, shown_path, suggest
+from gencuda.manifest.blocks import Texts
+from gencuda.resolve.evaluate.scope import MAX_COMBINATIONS
 from gencuda.resolve.settings.merge import last
 from gencuda.resolve.targets.outlines import Outline
 
@@ -12,16 +18,23 @@ PLACEHOLDER = re.compile(r"@([A-Za-z_][\w.+-]*)@|\$\{([A-Za-z_][\w.+-]*)\}", re.
 SWITCH = re.compile(r"#([ \t]*)cmakedefine(01)?([ \t]+)([\w@${}]+)(.*?)(\r?)$", re.ASCII)
 _FALSE = re.compile(r"|0|off|no|false|n|ignore|notfound|.*-notfound", re.IGNORECASE)
 _COMMAND_KEYS = ("command", "inputs", "always")
+_NOT_BESIDE = {
+    "template": _COMMAND_KEYS,
+    "text": (*_COMMAND_KEYS, "template", "values", "replace"),
+    "replace": ("values", "command"),
+}
 
 
 def template_path(outline: Outline) -> str:
     """Empty if the target has none."""
+    keys = {key: position for block in outline.blocks for key, position in block.keys.items()}
+    for own, others in _NOT_BESIDE.items():
+        for key in (key for key in others if own in keys and key in keys):
+            raise ManifestError(
+                f"'{key}' cannot stand beside '{own}'", keys[key], notes=[note(f"the {own} is here", keys[own])]
+            )
     if not (written := last(block.template for block in outline.blocks)):
         return ""
-    for block in outline.blocks:
-        for key in filter(block.keys.__contains__, _COMMAND_KEYS):
-            other = note("the template is here", written.position)
-            raise ManifestError(f"'{key}' cannot stand beside 'template'", block.keys[key], notes=[other])
     paths = outline.scope.globs.files(outline.scope.folder, outline.scope.text(written), "template")
     if paths[1:]:
         raise ManifestError("'template' names one file", written.position, "use a matrix for several")
@@ -32,18 +45,39 @@ def default_output(template: str) -> str:
     return re.sub(r"\.(in|cmake|cmakein)$|\.in(?=\.\w+$)", "", os.path.basename(template))
 
 
-def fill_template(outline: Outline, path: str) -> str:
+def written_texts(outline: Outline) -> list[str]:
+    if not (path := template_path(outline)):
+        given = last(block.text for block in outline.blocks)
+        return [outline.scope.text(given).value] if given else []
     outline.scope.toolchain.machine.watcher.file(path)
     text = read(path).decode(errors="surrogateescape")
     if "\0" in text:
         raise ManifestError(f"{shown_path(path)} holds NUL bytes", outline.declaration.position, "save it as UTF-8")
+    if axes := [axis for block in outline.blocks for axis in block.replace]:
+        return _with_replacements(outline, text, axes)
     filler = _Filler(outline, Document(path, text))
     filled = "\n".join(filler.line(line, number) for number, line in enumerate(text.split("\n"), 1))
     for name in filler.given.values():
         if name[0].value not in filler.asked:
             message = f"{os.path.basename(path)} does not use '{name[0].value}'"
             outline.scope.warn(message, name[0].position, suggest(name[0].value, filler.asked - filler.given.keys()))
-    return filled
+    return [filled]
+
+
+def _with_replacements(outline: Outline, text: str, axes: list[Mapping[Text, Texts]]) -> list[str]:
+    """The lists of one mapping advance together, and the mappings combine in every way, the last one fastest."""
+    choices = []
+    for axis in axes:
+        if len(lengths := set(map(len, axis.values()))) != 1 or 0 in lengths:
+            raise ManifestError(
+                "the lists of one mapping under 'replace' must be equally long", outline.declaration.position
+            )
+        columns = [[(old.value, outline.scope.text(new).value) for new in listed] for old, listed in axis.items()]
+        choices.append(list(zip(*columns, strict=True)))
+    if math.prod(map(len, choices)) > MAX_COMBINATIONS:
+        raise ManifestError(f"'replace' has more than {MAX_COMBINATIONS:,} combinations", outline.declaration.position)
+    chosen = (itertools.chain(*rows) for rows in itertools.product(*choices))
+    return [functools.reduce(lambda done, pair: done.replace(*pair), pairs, text) for pairs in chosen]
 
 
 class _Filler:

@@ -54,6 +54,12 @@ _READS_COMMENTS = re.compile(r"-W(error=)?(extra|implicit-fallthrough(=[1-4])?)|
 _FINAL_NAMES = DRAFT_STANDARDS | {"98": "03"}
 
 
+def is_adjusted(word: str) -> bool:
+    """Tells whether a flag does something else to the code under `flags.host` than when it is merely forwarded."""
+    name, equals, _ = word.partition("=")
+    return word.startswith(("-include", "--include=")) or (name + equals in _ROW_OF and word.startswith("-f"))
+
+
 def cxx_standard(option: Option) -> str | None:
     """Returns the C++ standard that an option asks for. A standard of C means nothing to C++."""
     if option.name == "-ansi":

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from gencuda.toolchain.interface import CudaCommand
 from gencuda.toolchain.machine import Machine
+from gencuda.toolchain.nvcc.host_flags import is_adjusted
 from gencuda.toolchain.toolkit import Toolkit
 
 _UNLISTED = ("-Xcudafe", "-Xcicc", "-Xfatbin", "--fatbin-options")
@@ -17,6 +18,7 @@ _WITHOUT_EFFECT = {
 }
 """On the code in a compile's output."""
 _FORMS = {"-ptx": "ptx", "-cubin": "cubin", "-fatbin": "fatbin", "-optix-ir": "optixir"}
+_LIST_ITEM = re.compile(r'(?:\\.|"[^"]*"|[^,])+')
 _ATTACHED = re.compile(r"(-[DUILl]|-[Ot](?=[0-9]))(.+)", re.DOTALL)
 
 
@@ -53,11 +55,14 @@ class CommandReader:
         command, arch, codes = CudaCommand(), "", list[str]()
         for name, value, words in self._options(arguments):
             if name in ("-D", "-include"):  # As the host compiler gets it: see `spelling.py`.
-                command.host += (name, re.sub(r"\\([\\$`])", r"\1", re.sub(r'\\([\\,"])', r"\1", value)))
+                for item in _LIST_ITEM.findall(value):
+                    command.host += (name, re.sub(r"\\([\\$`])", r"\1", re.sub(r'\\([\\,"])', r"\1", item)))
             elif name in ("-U", "-I", "-isystem"):
                 command.host += (word for item in value.split(",") for word in (name, item))
             elif name in ("-O", "-g", "-std"):
                 command.host.append(f"-std={value}" if name == "-std" else name + value)
+            elif name in ("-Xcompiler", "") and any(map(is_adjusted, forwarded(value) if name else words)):
+                command.own.append(words if name else ("-Xcompiler", *words))
             elif name in ("-Xcompiler", "-Xptxas"):
                 (command.host if name == "-Xcompiler" else command.ptxas).extend(forwarded(value))
             elif name == "-gencode":
@@ -89,7 +94,7 @@ def _add_code(command: CudaCommand, virtual: str, codes: list[str]) -> None:
 
 def forwarded(value: str) -> list[str]:
     """nvcc splits at commas outside quotes, and a shell splits what is left."""
-    items = re.findall(r'(?:\\.|"[^"]*"|[^,])+', value)
+    items = _LIST_ITEM.findall(value)
     line = " ".join(re.sub(r'\\(.)|"', r"\1", item) for item in items)
     try:
         return shlex.split(line)

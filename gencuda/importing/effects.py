@@ -57,7 +57,9 @@ class Witness:
         answer = self._machine.run(command, folder=folder)
         lines = re.findall(r"(?m)^(?: |#\$ )(?!\w+=|rm |\(|--)(.*)", without_threading(answer.stderr))
         complaint = (
-            "" if answer.ok and lines else [*re.findall(r".*(?:error|fatal).*", answer.stderr), "it gives no answer"][0]
+            ""
+            if answer.ok and lines
+            else [*re.findall(r".*(?:error:|fatal).*", answer.stderr), "it gives no answer"][0]
         )
         return list(map(shell_words, lines)), complaint
 

@@ -36,6 +36,7 @@ _BESIDE_THE_PRODUCT = re.compile(
 )
 _FOR_ANOTHER_SYSTEM = re.compile(r"(?i)(^|[/_.-])(windows|win32|win64|macos|darwin|osx)([/_.-])")
 _GLOBAL_VARIABLE = re.compile(r"(?m)^(?!static|const|inline|using|template|extern)\w[\w \t*:]*[ *](\w+)\s*=")
+_ASKS_FOR_LINUX = re.compile(r"(?:\bdefined\s*\(?|#\s*ifdef\s)\s*([A-Z]\w*_LINUX)\b")
 _BUILD_SCRIPTS = re.compile(r"(^|/)cmake/", re.I)
 
 
@@ -68,6 +69,7 @@ def guessed_manifest(folder: str, sources: list[str], headers: list[str]) -> str
     return render(
         "init/existing.yaml.j2",
         include_roots=_listed(_include_roots(includes)),
+        defines=", ".join(_macros_for_linux(code)),
         rdc=_calls_across_sources(code, includes),
         libs=", ".join(_libraries(includes, has_cuda=bool(cuda) or any(name.endswith(".cu") for name in shared))),
         is_library=is_library,
@@ -90,6 +92,12 @@ def _libraries(includes: Mapping[str, list[str]], *, has_cuda: bool) -> list[str
     if not names and not has_cuda and headers & {"cuda_runtime.h", "cuda_runtime_api.h"}:
         names.add("runtime")
     return [f"cuda::{name}" for name in sorted(names)]
+
+
+def _macros_for_linux(code: Mapping[str, str]) -> list[str]:
+    """Returns names such as APP_OS_LINUX that the code tests and never defines, so that its build must have."""
+    text = "\n".join(code.values())
+    return sorted(set(_ASKS_FOR_LINUX.findall(text)) - set(re.findall(r"#\s*define\s+(\w+)", text)))
 
 
 def _is_for_a_build_script(name: str, code: str) -> bool:

@@ -37,7 +37,7 @@ def resolve_targets(order: list[list[Outline]], layout: Layout, linker: Linker) 
                 link=link,
                 generator=resolve_generator(outline, target, targets, layout),
                 data=resolve_data(outline, target, targets, layout),
-                tests=resolve_tests(outline, target, targets),
+                tests=resolve_tests(outline, replace(target, link=link), targets),
             )
             _store(finished, targets)
         for outline, target in pairs:

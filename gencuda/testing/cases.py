@@ -89,7 +89,7 @@ class Choice:
     def among(self, cases: list[Case]) -> list[Case]:
         for text, (labels, pattern) in self._patterns.items():
             if not any(self._is_meant(case, text) for case in cases):
-                names = {case.name for case in (*cases, *self._all) if case.target.label in labels}
+                names = {case.name for case in (*cases, *self._all) if case.target.label in labels} - {""}
                 owner = f"'{min(labels)}' has no test '{pattern}'" if len(labels) == 1 and pattern else ""
                 raise UsageError(owner or f"no test matches '{text}'", hint=suggest(pattern, names) if pattern else "")
         if not cases:

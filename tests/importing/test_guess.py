@@ -68,3 +68,12 @@ def test_a_string_is_no_comment_and_headers_name_libraries(project):
     text = guessed(project, {"a.cpp": '#include <cublas_v2.h>\nauto glob = "dir/*.txt";\n' + MAIN + "/* end */"})
     assert "static_library" not in text
     assert "libs: [cuda::cublas]" in text
+
+
+def test_sources_that_define_one_variable_each_make_a_program_with_the_main_beside_them(project):
+    files = {
+        f"src/{name}.c": f"struct engine {{ int n; }};\nstruct engine chosen = {{{n}}};" for n, name in enumerate("abc")
+    }
+    main = "#ifdef APP_OS_LINUX\nextern struct engine { int n; } chosen;\n#endif\nint main() { return chosen.n; }"
+    guessed(project, files | {"src/common.c": main, "os/linux.c": "", "os/windows.c": "#include <windows.h>"})
+    assert project.gencuda("run", "c", status=2).out == ""

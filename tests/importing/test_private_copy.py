@@ -131,7 +131,7 @@ def test_git_gives_the_same_answers_and_changes_nothing(project, imported, folde
         commit_all(project / name)
     git(project / "repo", "worktree", "add", "../worktree")
     git(project / "super", "submodule", "add", "../repo", "sub")
-    assert "V" + git(project / folder, "rev-parse", "HEAD").strip() in imported(folder)
+    assert "V" + git(project / folder, "rev-parse", "HEAD").strip() in imported(folder, status=1)
 
 
 def test_a_download_among_the_sources_is_still_a_fetched_source(project, imported):

@@ -7,6 +7,7 @@ import shlex
 import shutil
 from collections.abc import Iterator
 
+from gencuda.disk.files import read
 from gencuda.disk.layout import is_within
 from gencuda.importing.cmake.ninja_file import Step, simple_commands
 from gencuda.importing.draft.manifest import Draft, Keys, NotCarriedError, add
@@ -14,6 +15,7 @@ from gencuda.importing.draft.replacing import axes_of, recipes
 from gencuda.importing.draft.templates import configured_files, written_file
 from gencuda.manifest.kinds import GENERATED
 
+_ONE_LINE = "one line"
 _SHELL_OPERATOR = re.compile(r"[0-9]?>>?|<|\|\|?|;|2>&1")
 _CMAKES_OWN_TOOLS = {
     "copy": ["cp"],
@@ -34,6 +36,7 @@ class Generated:
         self._draft, self._project = draft, draft.project
         self.configured = configured_files(draft.project)
         self._recipes = recipes(draft.project)
+        self._families: dict[tuple[str, ...], str] = {}
         self._commands: dict[str, tuple[str, str]] = {}
         """By its first output, a command's target, and the folder that `$(out_dir)` stands for."""
 
@@ -51,32 +54,40 @@ class Generated:
         return draft.generated_as[path, name][0]
 
     def targets_for(self, sources: list[str]) -> Iterator[str]:
-        """Sources that come from one template, by replacing the same words, share a target."""
-        draft = self._draft
-
-        def family(path: str) -> object:
-            recipe = self._recipes.get(path)
-            return (
-                (recipe.template, *recipe.replacements)
-                if recipe and not draft.wanted.is_generated(recipe.template)
-                else None
-            )
-
-        for kind, (*paths,) in itertools.groupby(sources, family):
-            if not kind or any((path, "") in draft.generated_as for path in paths):
+        """Sources share a target if they come from one template by replacing the same words, or are one line each."""
+        for family, (*paths,) in itertools.groupby(sources, self._family):
+            if not family or (family[0] == _ONE_LINE and not paths[2:]):
                 yield from map(self.target_for, paths)
                 continue
+            if (key := tuple(paths)) not in self._families:
+                self._families[key] = self._carry_family(paths, is_from_template=family[0] != _ONE_LINE)
+            yield self._families[key]
+
+    def _family(self, path: str) -> tuple[str, ...]:
+        if (recipe := self._recipes.get(path)) and not self._draft.wanted.is_generated(recipe.template):
+            return recipe.template, *recipe.replacements
+        is_written = os.path.isfile(path) and path not in self.configured and path not in self._project.steps.maker
+        is_one_line = is_written and re.fullmatch(rb"[ -~]+\n?", read(path))
+        return (_ONE_LINE, os.path.splitext(path)[1]) if is_one_line else ()
+
+    def _carry_family(self, paths: list[str], *, is_from_template: bool) -> str:
+        draft, extension = self._draft, os.path.splitext(paths[0])[1]
+        if is_from_template:
             template, axes = self._recipes[paths[0]].template, axes_of([self._recipes[path] for path in paths])
-            keys: Keys = {"type": GENERATED.name, "template": draft.path(template)}
-            keys["replace"] = [{old: list(map(draft.text, news)) for old, news in axis.items()} for axis in axes]
+            keys: Keys = {"template": draft.path(template)}
             output = (
-                os.path.splitext(os.path.basename(template))[0] + os.path.splitext(paths[0])[1]
-                if paths[1:]
-                else os.path.basename(paths[0])
+                os.path.splitext(os.path.basename(template))[0] + extension if paths[1:] else os.path.basename(paths[0])
             )
-            name = draft.new_target(_title(output), keys | {"outputs": [output]})
-            draft.generated_as |= {(path, ""): (name, output) for path in paths}
-            yield name
+        else:
+            lines = [read(path).decode().removesuffix("\n") for path in paths]
+            start = os.path.commonprefix(lines)  # noqa: RUF071 (These are lines of code, not paths.)
+            end = os.path.commonprefix([line[len(start) :][::-1] for line in lines])[::-1]  # noqa: RUF071
+            keys, output = {"text": draft.text(f"{start}@PART@{end}\n")}, f"line{extension}"
+            axes = [{"@PART@": [line[len(start) : len(line) - len(end)] for line in lines]}]
+        keys["replace"] = [{old: list(map(draft.text, news)) for old, news in axis.items()} for axis in axes]
+        name = draft.new_target(_title(output), {"type": GENERATED.name, "outputs": [output], **keys})
+        draft.generated_as |= {(path, ""): (name, output) for path in paths}
+        return name
 
     def _carry(self, path: str, name: str) -> tuple[str, str]:
         step = self._project.steps.maker.get(path)

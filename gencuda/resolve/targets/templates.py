@@ -20,7 +20,7 @@ _FALSE = re.compile(r"|0|off|no|false|n|ignore|notfound|.*-notfound", re.IGNOREC
 _COMMAND_KEYS = ("command", "inputs", "always")
 _NOT_BESIDE = {
     "template": _COMMAND_KEYS,
-    "text": (*_COMMAND_KEYS, "template", "values", "replace"),
+    "text": (*_COMMAND_KEYS, "template", "values"),
     "replace": ("values", "command"),
 }
 
@@ -46,14 +46,15 @@ def default_output(template: str) -> str:
 
 
 def written_texts(outline: Outline) -> list[str]:
+    axes = [axis for block in outline.blocks for axis in block.replace]
     if not (path := template_path(outline)):
         given = last(block.text for block in outline.blocks)
-        return [outline.scope.text(given).value] if given else []
+        return _with_replacements(outline, outline.scope.text(given).value, axes) if given else []
     outline.scope.toolchain.machine.watcher.file(path)
     text = read(path).decode(errors="surrogateescape")
     if "\0" in text:
         raise ManifestError(f"{shown_path(path)} holds NUL bytes", outline.declaration.position, "save it as UTF-8")
-    if axes := [axis for block in outline.blocks for axis in block.replace]:
+    if axes:
         return _with_replacements(outline, text, axes)
     filler = _Filler(outline, Document(path, text))
     filled = "\n".join(filler.line(line, number) for number, line in enumerate(text.split("\n"), 1))

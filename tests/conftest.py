@@ -38,7 +38,9 @@ def plain_environment(monkeypatch, request, tmp_path_factory):
         "CONDA_PREFIX",
     ):
         monkeypatch.delenv(name, raising=False)
-    for name in [name for name in os.environ if name.startswith(("GENCUDA_CACHE", "GENCUDA_FINGERPRINT"))]:
+    for name in [
+        name for name in os.environ if name.startswith(("GENCUDA_CACHE", "GENCUDA_REMOTE", "GENCUDA_FINGERPRINT"))
+    ]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     if not request.node.get_closest_marker("gpu"):

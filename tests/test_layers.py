@@ -12,7 +12,20 @@ from tests import tools
 
 # Each may import those before it.
 ORDER = [
-    *("errors", "actions", "disk", "device", "focus", "cache", "execute", "inputs", "engine", "staged", "steps"),
+    *(
+        "errors",
+        "actions",
+        "disk",
+        "device",
+        "focus",
+        "cache",
+        "execute",
+        "remote",
+        "inputs",
+        "engine",
+        "staged",
+        "steps",
+    ),
     *("launcher", "manifest", "toolchain", "fetch", "packages", "resolve", "graph"),
     *("ninja", "ide", "exports", "report", "builddir", "testing", "importing", "commands", "api", "cli"),
     "backend",
@@ -51,7 +64,8 @@ def test_a_gpu_compiler_is_reached_only_through_the_toolchain(compiler, allowed)
 
 
 def test_steps_need_only_the_standard_library():
-    allowed = {*sys.stdlib_module_names, "requests", "jinja2"}  # Only a cache's server and a configure import those.
+    # Only a cache's server, a farm and a configure import the others.
+    allowed = {*sys.stdlib_module_names, "requests", "obstore", "grpc", "google", "jinja2"}
     per_edge = tuple(f"gencuda.{name}" for name in ORDER[: ORDER.index("manifest")])
     imported = {other for name, others in IMPORTS.items() if name.startswith(per_edge) for other in others}
     assert {name.partition(".")[0] for name in imported if not name.startswith(per_edge)} <= allowed

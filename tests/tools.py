@@ -28,10 +28,10 @@ def need(program):
     return shutil.which(program, path=os.pathsep.join(folders)) or missing(program)
 
 
-def extra(folder, program):
-    """A program that scripts/test installs from conda-forge, beside the tests' Python."""
-    path = Path(sys.prefix, folder, "bin", program)
-    return str(path) if path.exists() else missing(f"{folder} (scripts/test installs it with micromamba)")
+def extra(folder, program, below="bin"):
+    """A program that scripts/test installs beside the tests' Python, mostly from conda-forge."""
+    path = Path(sys.prefix, folder, below, program)
+    return str(path) if path.exists() else missing(f"{folder} (scripts/test installs it, given micromamba)")
 
 
 def toolkit():

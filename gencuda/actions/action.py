@@ -1,5 +1,6 @@
 """One run of a tool as plain data, and what came of it."""
 
+import enum
 import json
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -41,6 +42,12 @@ class Action(NamedTuple):
         return self._replace(arguments=tuple(values.get(before, word) for before, word in pairs))
 
 
+class Place(enum.Enum):
+    HERE = enum.auto()
+    FARM = enum.auto()
+    FARMS_CACHE = enum.auto()
+
+
 class Result(NamedTuple):
     printed: bytes = b""
     seconds: float = 0
@@ -51,5 +58,6 @@ class Result(NamedTuple):
     """The most memory that it held, in bytes."""
     wall: float = 0
     threads: int = 1
+    place: Place = Place.HERE
     remark: str = ""
     """What gencuda has to say about this run. Unlike `printed`, it is never stored."""

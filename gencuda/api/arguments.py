@@ -54,7 +54,7 @@ def _is_code(value: object) -> bool:
 
 _EXPECTED: dict[str, tuple[Callable[[Any], bool], str]] = {
     **dict.fromkeys(("folder", "build_dir", "nvcc", "cuda_compiler", "host_compiler", "cache"), (_is_path, "a path")),
-    **dict.fromkeys(("profile", "cuda", "pipeline", "launcher"), (_is_text, "a string")),
+    **dict.fromkeys(("profile", "cuda", "pipeline", "launcher", "remote", "remote_platform"), (_is_text, "a string")),
     **dict.fromkeys(("arches", "ptx"), (_is_arches, "an arch such as 86 or '8.6', or a list of them")),
     **dict.fromkeys(("sanitize", "targets", "focus"), (_is_names, "a name or a list of names")),
     **dict.fromkeys(("strict_arches", "offline", "verbose"), (lambda value: value in (True, False), "True or False")),
@@ -67,7 +67,7 @@ _EXPECTED: dict[str, tuple[Callable[[Any], bool], str]] = {
     "options": (_is_options, "a mapping of names to strings, numbers or booleans"),
     "toolchain": (lambda value: isinstance(value, Mapping) or not value, "a mapping of a toolchain's keys"),
     "memory": (lambda value: _is_text(value) or type(value) is int, "a size such as '8G', or a number of bytes"),
-    "jobs": (lambda value: str(value).isdecimal(), "a whole number"),
+    **dict.fromkeys(("jobs", "remote_jobs"), (lambda value: str(value).isdecimal(), "a whole number")),
 }
 _NEVER_NONE = ("folder", "targets", "name")
 

@@ -88,6 +88,8 @@ def _as_flag(name: str, value: Any) -> Any:
         return str(value) if isinstance(value, (str, int)) else ",".join(map(str, value))
     if name == "focus" and not isinstance(value, str):
         return "\n".join(value)
+    if name == "remote_jobs":
+        return str(value)
     if name == "memory" and isinstance(value, int):
         return f"{value}B"
     return os.fspath(value) if isinstance(value, os.PathLike) else value
@@ -110,6 +112,9 @@ def configure(
     pipeline: str | None = None,
     launcher: str | None = None,
     cache: StrPath | None = None,
+    remote: str | None = None,
+    remote_jobs: int | None = None,
+    remote_platform: str | None = None,
     memory: str | int | None = None,
     focus: str | Iterable[str] | None = None,
     offline: bool = False,

@@ -10,7 +10,7 @@ from gencuda.backend.distribution import read_distribution
 from gencuda.backend.finder import build_folder
 from gencuda.backend.keeping import keep, with_their_needs
 from gencuda.backend.rebuild import goals_of, lay_out, write_record
-from gencuda.backend.settings import Settings
+from gencuda.backend.settings import Settings, clients_needed
 from gencuda.builddir.configuration import read_record
 from gencuda.builddir.summary import summary_of
 from gencuda.disk.files import PACKAGE_FOLDER, read
@@ -22,7 +22,9 @@ def build_editable(folder: str, settings: Settings) -> str:
     distribution = read_distribution(settings.request)
     # What the program runs with is also what to build against. Everything else may vanish with an isolated build.
     at_run_time = with_their_needs(["torch", *map(str, distribution.metadata.dependencies)])
-    tools = with_their_needs(distribution.build_requirements, but=at_run_time) | with_their_needs(["gencuda"])
+    tools = with_their_needs(distribution.build_requirements, but=at_run_time) | with_their_needs(
+        ["gencuda", *clients_needed(settings.request)]
+    )
     build = settings.build_dir or build_folder(distribution.folder)
     with configured(distribution, settings.request._replace(editable=True), build) as (layout, project):
         record, summary = read_record(layout.work), summary_of(project)

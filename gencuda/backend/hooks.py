@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from gencuda.backend.reporting import reporting
-from gencuda.backend.settings import Given, read_settings
+from gencuda.backend.settings import Given, clients_needed, read_settings
 from gencuda.disk.files import write_if_changed
 
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ def get_requires_for_build_sdist(config_settings: Given = None) -> list[str]:
 def get_requires_for_build_wheel(config_settings: Given = None) -> list[str]:
     from gencuda.backend.compiler import wheels_needed
 
-    return [*_METADATA_READERS, *wheels_needed(read_settings(config_settings).request)]
+    request = read_settings(config_settings).request
+    return [*_METADATA_READERS, *wheels_needed(request), *clients_needed(request)]
 
 
 @reporting()

@@ -1,11 +1,14 @@
 """Reads a frontend's config-settings, which are named after the flags of `gencuda build`."""
 
+import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from gencuda.cache.settings import LOCATION_VARIABLE, OFF, is_bucket
 from gencuda.errors import UsageError, suggest
 from gencuda.manifest.request import CUDA_MODES, PIPELINES, Request
 from gencuda.manifest.values import BOOLEANS
+from gencuda.remote.settings import ADDRESS_VARIABLE
 
 Given = Mapping[str, Any] | None
 
@@ -46,6 +49,13 @@ def read_settings(given: Given) -> Settings:
         raise _wrong("jobs", "a positive number", jobs)
     request = Request(**fields, for_python=True).with_absolute_paths()
     return Settings(request, others.get("build-dir") or None, int(jobs) if jobs else None)
+
+
+def clients_needed(request: Request) -> list[str]:
+    """An isolated build has gencuda without its extras."""
+    farm = request.remote or os.environ.get(ADDRESS_VARIABLE) or OFF
+    needs = ["grpcio>=1.62", "protobuf>=4.25"] if farm != OFF else []
+    return needs + ["obstore>=0.7"] * is_bucket(request.cache or os.environ.get(LOCATION_VARIABLE, ""))
 
 
 def _flag(key: str, value: str) -> str | bool:

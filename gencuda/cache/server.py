@@ -9,7 +9,7 @@ import time
 from typing import TYPE_CHECKING
 
 from gencuda.cache.entries import FORMAT, MOST_BYTES
-from gencuda.cache.settings import READ_ONLY_VARIABLE, TOKEN_VARIABLE
+from gencuda.cache.settings import READ_ONLY_VARIABLE, TOKEN_VARIABLE, shown_size
 
 if TYPE_CHECKING:
     import requests
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _PATIENCE_SECONDS = 3
 _SLOWEST_BYTES_PER_SECOND = 500_000
 """A step waits for the server for its patience, and for as long as its bytes would take at this speed."""
+_SECONDS_PER_ANSWER = 0.2
+"""Each answer earns it this much more, so that a distant server is not taken for a slow one."""
 _POLL_SECONDS = 0.1
 _PIECE = 1 << 16
 
@@ -27,6 +29,17 @@ class ServerError(Exception):
 
 class RefusalError(ServerError):
     """The server is there, and said no."""
+
+
+class TooLargeError(RefusalError):
+    """It said so of this one entry alone."""
+
+
+@functools.cache
+def use_installed_packages() -> None:
+    """Steps start without them, since most need none."""
+    if sys.flags.no_site:
+        site.main()
 
 
 def trusted_certificates() -> str | bool:
@@ -45,12 +58,15 @@ class Server:
 
     def get(self, key: str) -> bytes | None:
         status, body = self._ask("GET", key, None)
-        if status not in (http.HTTPStatus.OK, http.HTTPStatus.NOT_FOUND):
+        # A server that hides which files it has answers 403 for a missing one.
+        if status not in (http.HTTPStatus.OK, http.HTTPStatus.NOT_FOUND, http.HTTPStatus.FORBIDDEN):
             raise _refusal("GET", status, f"check {TOKEN_VARIABLE}")
         return body if status == http.HTTPStatus.OK else None
 
     def put(self, key: str, entry: bytes) -> None:
         status, _ = self._ask("PUT", key, entry)
+        if status == http.HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+            raise TooLargeError(f"takes no entry of {shown_size(len(entry))}")
         if status // 100 != 2:
             raise _refusal("PUT", status, f"check {TOKEN_VARIABLE}, or set {READ_ONLY_VARIABLE}=1")
 
@@ -77,6 +93,7 @@ class Server:
         if isinstance(result := outcome[0], Exception):
             reason = system_reason(result)
             raise ServerError(f"cannot be reached ({reason})" if reason else "gave no proper answer")
+        self._seconds_left += _SECONDS_PER_ANSWER
         return result
 
     def _allow_for(self, size: int) -> None:
@@ -95,8 +112,7 @@ class Server:
 @functools.cache
 def _session(prefix: str, token: str) -> "requests.Session":
     """The steps of a build share its connections."""
-    if sys.flags.no_site:  # Steps start without the installed packages, since most need none.
-        site.main()
+    use_installed_packages()
     try:
         import requests
     except ImportError:

@@ -31,8 +31,12 @@ def shown_size(size: int) -> str:
     return f"{size / (1 << _UNITS[unit]):.1f} {unit}B"
 
 
+def is_bucket(location: str) -> bool:
+    return location.lower().startswith(("s3://", "gs://", "az://"))
+
+
 def is_url(location: str) -> bool:
-    return location.lower().startswith(("http://", "https://"))
+    return location.lower().startswith(("http://", "https://")) or is_bucket(location)
 
 
 def checked_location(text: str, start: str = "") -> str:
@@ -50,11 +54,13 @@ def checked_location(text: str, start: str = "") -> str:
         raise ValueError(f"the cache's URL may hold no user, password or query; put a token in {TOKEN_VARIABLE}")
     try:
         url = urlsplit(text)
-        is_right = url.scheme in ("http", "https") and url.hostname and url.port != 0
+        is_right = is_url(text) and url.hostname and url.port != 0
     except ValueError:
         is_right = False
     if not is_right or not (text.isascii() and text.isprintable()) or " " in text:
-        raise ValueError("the cache's URL must look like http://HOST[:PORT]/PATH or https://HOST[:PORT]/PATH")
+        raise ValueError(
+            "the cache's URL must look like http://HOST[:PORT]/PATH, https://..., or s3://, gs:// or az://BUCKET/PATH"
+        )
     return text.rstrip("/")
 
 
@@ -69,11 +75,14 @@ class Settings:
         self.token = os.environ.get(TOKEN_VARIABLE, "").strip()
         if not (self.token.isascii() and self.token.isprintable()):
             raise ValueError(f"{TOKEN_VARIABLE} holds a character that cannot be sent")
-        read_only = os.environ.get(READ_ONLY_VARIABLE, "").strip().lower()
-        if read_only not in _BOOLEANS:
-            raise ValueError(f"{READ_ONLY_VARIABLE} takes 1 or 0, not '{read_only}'")
-        self.is_read_only = _BOOLEANS[read_only]
+        self.is_read_only = is_read_only()
         """Of the server. The folder in front of it is always written."""
+
+
+def is_read_only() -> bool:
+    if (text := os.environ.get(READ_ONLY_VARIABLE, "").strip().lower()) not in _BOOLEANS:
+        raise ValueError(f"{READ_ONLY_VARIABLE} takes 1 or 0, not '{text}'")
+    return _BOOLEANS[text]
 
 
 def default_folder() -> str:

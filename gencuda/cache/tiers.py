@@ -5,8 +5,8 @@ from typing import Protocol
 
 from gencuda.cache.entries import MOST_BYTES, DamagedError, pack, unpack
 from gencuda.cache.folder import Folder
-from gencuda.cache.server import RefusalError, Server, ServerError
-from gencuda.cache.settings import Settings
+from gencuda.cache.server import RefusalError, Server, ServerError, TooLargeError
+from gencuda.cache.settings import Settings, is_bucket
 
 _READING, _WRITING = "server-reads", "server-writes"
 
@@ -19,12 +19,26 @@ class Notes(Protocol):
     def has_noted(self, topic: str) -> bool: ...
 
 
+class _Shared(Protocol):
+    def get(self, key: str) -> bytes | None: ...
+
+    def put(self, key: str, entry: bytes) -> None: ...
+
+
+def _server_at(settings: Settings) -> _Shared:
+    if not is_bucket(settings.url):
+        return Server(settings.url, settings.token)
+    from gencuda.cache.bucket import Bucket  # Its imports would slow every other build.
+
+    return Bucket(settings.url)
+
+
 class Tiers:
     def __init__(self, settings: Settings, notes: Notes) -> None:
         self._settings = settings
         self._notes = notes
         self.folder = Folder(settings.folder, settings.most_bytes)
-        self._server = Server(settings.url, settings.token)
+        self._server = _server_at(settings)
         self._on_server: set[str] = set()
         self.downloads = 0
 
@@ -43,6 +57,7 @@ class Tiers:
         return contents
 
     def drop(self, key: str) -> None:
+        self._on_server.discard(key)  # The server's copy may be as wrong, and is then replaced.
         try:
             self.folder.drop(key)
         except OSError as error:
@@ -108,6 +123,8 @@ class Tiers:
             if entry is None:
                 return self._server.get(key)
             self._server.put(key, entry)
+        except TooLargeError as error:
+            self._notes.note_once("too-large", f"the cache at {self._settings.url} {error}, so such entries stay here")
         except ServerError as error:
             is_refusal = entry is not None and isinstance(error, RefusalError)
             topic, effect = (_WRITING, "sends it nothing more") if is_refusal else (_READING, "goes on without it")

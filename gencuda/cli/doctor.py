@@ -8,12 +8,16 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gencuda.builddir.configuration import read_record
+from gencuda.cli.doctor_farm import try_farm
 from gencuda.cli.output import coloured
+from gencuda.commands.refresh import find_layout
 from gencuda.device.arch import Arch
 from gencuda.disk.watch import Watcher
-from gencuda.errors import Error
+from gencuda.errors import Error, UsageError
 from gencuda.manifest.request import Request
 from gencuda.manifest.versions import numbers
+from gencuda.remote.settings import read_farm_settings
 from gencuda.toolchain.gpus import DriverReport, ask_driver
 from gencuda.toolchain.machine import Machine
 from gencuda.toolchain.ninja_program import find_ninja, ninja_version
@@ -32,6 +36,9 @@ class Finding(NamedTuple):
 
 def doctor(arguments: Namespace) -> int:
     request = Request(nvcc=arguments.nvcc, cuda_compiler=arguments.cuda_compiler, host_compiler=arguments.host_compiler)
+    request = request._replace(
+        remote=arguments.remote, remote_jobs=arguments.remote_jobs, remote_platform=arguments.remote_platform
+    )
     findings = _examine(request.with_absolute_paths())
     if arguments.json:
         print(json.dumps([finding._asdict() for finding in findings], indent=2))
@@ -54,6 +61,7 @@ def _examine(request: Request) -> list[Finding]:
     for version, nvcc in toolchain.other_toolkits(toolkit):
         findings.append(Finding("toolkit", "ok", f"CUDA {version} ({nvcc}), also found; --nvcc chooses it"))
     findings += _guarded("ninja", _ninja())
+    findings += _guarded("farm", _farm(request, toolkit))
     return findings + list(_driver(ask_driver(machine), toolkit))
 
 
@@ -93,6 +101,22 @@ def _ninja() -> Iterator[Finding]:
         yield Finding(
             "ninja", "warning", problem, f"use `gencuda build`, or put {os.path.dirname(ninja)} first on PATH"
         )
+
+
+def _farm(request: Request, toolkit: Toolkit | None) -> Iterator[Finding]:
+    """Tries the farm that a build here would use."""
+    record = read_record(find_layout(".", None).work)
+    recorded = {name: value for name, value in record.observations.environment.items() if value} if record else {}
+    try:
+        settings = read_farm_settings(recorded, (record.request.updated(request) if record else request).remote_flags)
+    except ValueError as error:
+        raise UsageError(str(error), hint="correct that setting") from None
+    if settings and toolkit:
+        if problem := try_farm(settings, toolkit):
+            yield Finding("farm", "error", problem, "check the farm and its settings, or build with --remote off")
+        else:
+            did = "ran ptxas, and gave this machine's bytes" if settings.jobs else "stored a result, and returned it"
+            yield Finding("farm", "ok", f"{settings.address} {did}")
 
 
 def _driver(driver: DriverReport, toolkit: Toolkit | None) -> Iterator[Finding]:

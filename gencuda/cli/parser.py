@@ -72,11 +72,18 @@ def _add_configure_flags(parser: argparse.ArgumentParser) -> None:
     add("--sanitize", metavar="LIST", help="host sanitizers, such as address,undefined; or none")
     add("--pipeline", choices=PIPELINES, type=str.lower, help="one nvcc per source (the default), or nvcc's stages")
     add("--cache", metavar="DIR|URL|off", help="the staged pipeline's cache; ~/.cache/gencuda by default")
+    _add_farm(add)
     add("--memory", metavar="SIZE", help="keep the running tools within this, such as 8G; or auto, the default")
     add("--focus", metavar="KERNEL<PATTERN>", action="append", help="compile only these instantiations; or none")
     add("--offline", action="store_true", help="fetch nothing: use only the sources that are in the cache")
     local_copy = "use this folder for a fetched source"
     add("--override", metavar="NAME=PATH", action="append", default=[], type=_name_and_path, help=local_copy)
+
+
+def _add_farm(add: Callable[..., object]) -> None:
+    add("--remote", metavar="URL|off", help="run the heavy stages on this farm, such as grpc://HOST:PORT")
+    add("--remote-jobs", metavar="N", help="keep N stages there at once, 64 by default; 0 uses only its cache")
+    add("--remote-platform", metavar="NAME=VALUE,...", help="the properties that its workers must have")
 
 
 def _add_build_flags(parser: argparse.ArgumentParser) -> None:
@@ -198,6 +205,7 @@ def _parser() -> argparse.ArgumentParser:
 
     sub = command("doctor", "check this machine's toolkits, compiler, Ninja and GPUs", "--json")
     _add_compilers(sub.add_argument)
+    _add_farm(sub.add_argument)
     _add_json(sub)
 
     sub = command("cache", "show or empty the cache on this machine", "stats")

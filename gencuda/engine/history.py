@@ -11,6 +11,8 @@ HISTORY_FILE = "last-build.jsonl"
 
 class Outcome(enum.Enum):
     RAN = "ran"
+    REMOTE = "ran on the farm"
+    REMOTE_CACHED = "came from the farm's cache"
     CACHED = "came from the cache"
     SAME_TEXT = "came from the cache, since only comments or positions had changed"
     SAME_CODE = "skipped, since the device code was the same"

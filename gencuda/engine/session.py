@@ -14,6 +14,9 @@ from gencuda.execute.memory import Peaks
 from gencuda.execute.processes import Processes
 from gencuda.focus.patterns import Focus
 from gencuda.inputs.compilers import Compilers
+from gencuda.remote import settings as farm_settings
+from gencuda.remote.here import Here
+from gencuda.remote.link import Link
 
 _TOOL_STATES = digest("the states of tools")
 _MOST_TOOL_STATES = 200
@@ -45,17 +48,30 @@ class Session:
         """`state` is the build's state folder. It is empty under another build tool."""
         self.settings, self.compilers, self.state, self.notes = settings, compilers, state, notes
         self.work, self.started = os.getcwd(), time.monotonic()
-        self.variables = {**settings.variables, TOKEN_VARIABLE: None}
+        self.variables = {**settings.variables, TOKEN_VARIABLE: None, farm_settings.TOKEN_VARIABLE: None}
         self.focus = Focus(settings.focus)
         self.known: dict[str, FileState] = {}
         self.between_tools = self.files()
         """The files as they have been since a tool last ended. A run of cache hits looks at each only once."""
         self.processes = Processes(os.environ)
+        farm = self._read_farm_settings()
+        if farm and state:  # Ninja's own -j then says only how many steps may be under way.
+            slots = os.environ.pop(farm_settings.LOCAL_JOBS_VARIABLE, None) or min(limits.slots, limits.cores + 1)
+            limits = limits._replace(slots=int(slots))
         limits = limits._replace(memory=settings.memory, pools=settings.pools)
         self.executor = Executor(self.processes.run, limits, Peaks(state and f"{state}/peaks.json"))
         self.cache_settings = self._read_cache_settings()
         self._tool_states: dict[str, FileState] | None = None
         self._hashing = threading.Lock()
+        here = Here(
+            notes,
+            limits.cores,
+            self._tool_digest,
+            self.processes.run,
+            self.processes.end,
+            self.executor.has_an_idle_slot,
+        )
+        self.farm = Link(farm, here) if farm else None
 
     def files(self, *, is_own: bool = False) -> Files:
         return Files(self.work, self.known, is_own=is_own)
@@ -79,6 +95,19 @@ class Session:
     def stop(self) -> None:
         self.executor.stop()
         self.processes.stop()
+        if self.farm:
+            self.farm.stop()
+
+    def _tool_digest(self, path: str) -> str:
+        self.know_tools((path,))
+        return self.files().digest(path).removesuffix("x")  # That letter marks a program.
+
+    def _read_farm_settings(self) -> farm_settings.FarmSettings | None:
+        try:
+            return farm_settings.read_farm_settings(self.settings.remote_variables, self.settings.remote_flags)
+        except ValueError as error:
+            self.notes.note_once("farm-settings", f"this build uses no farm: {error}")
+            return None
 
     def _read_cache_settings(self) -> Settings | None:
         from_shell = "" if self.settings.cache_is_fixed else os.environ.get(LOCATION_VARIABLE, "")

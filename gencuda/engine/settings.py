@@ -60,6 +60,9 @@ class BuildSettings(NamedTuple):
     """`off`, a folder or a URL. It is empty for the default."""
     cache_is_fixed: bool = False
     """Otherwise the variable overrides it, as Ninja's shell has it."""
+    remote_flags: Mapping[str, str] = {}
+    remote_variables: Mapping[str, str] = {}
+    """Both are by the variable's name. Ninja's shell overrides the second."""
     memory: int = 0
     pools: Mapping[str, int] = {}
     pool_of: Mapping[str, str] = {}

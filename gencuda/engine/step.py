@@ -49,7 +49,9 @@ class Step:
 
     def attempt(self, action: Action, name: str = "", rank: int = 0) -> Result:
         """Runs the action when its turn comes, and leaves its result to the caller."""
-        result = self.session.executor.run(self.job, action, name, rank)
+        return self.after_a_tool(self.session.executor.run(self.job, action, name, rank))
+
+    def after_a_tool(self, result: Result) -> Result:
         self.session.between_tools = self.session.files()
         self.remarks += filter(None, [result.remark])
         return result

@@ -79,6 +79,11 @@ class Executor:
             in_threads = sum(request.slots - 1 for request in self._running)
             return min(self._limits.slots, self._limits.cores) - sum(job.demand() for job in self._jobs) - in_threads
 
+    def has_an_idle_slot(self) -> bool:
+        with self._lock:
+            used = sum(request.slots for request in self._running)
+            return not self._waiting and used < min(self._limits.slots, self._limits.cores)
+
     def run(self, job: Job, action: Action, name: str = "", rank: int = 0) -> Result:
         """Waits for the action's turn, and runs it. `name` tells it from the job's others. A low rank goes first."""
         name, tool = f"{job.name} {name}", os.path.basename(action.arguments[0])

@@ -39,7 +39,7 @@ def gave_no_answer(result: Result) -> bool:
 class Processes:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self.environment = environment
-        self._running: set[int] = set()
+        self._running: dict[int, Action] = {}
         self._is_stopped = False
 
     def run(self, action: Action) -> Result:
@@ -54,9 +54,9 @@ class Processes:
             close_fds=False,  # The tool may be a make that takes slots from the jobserver.
         ) as process:
             assert process.stdout
-            self._running.add(process.pid)
+            self._running[process.pid] = action
             printed = process.stdout.read()
-            self._running.discard(process.pid)
+            del self._running[process.pid]
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
         if self._is_stopped:  # A tool may catch the signal, and report success with its work half done.
@@ -65,9 +65,14 @@ class Processes:
 
     def stop(self) -> None:
         self._is_stopped = True
-        for process in list(self._running):
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(process, signal.SIGTERM)
+        self.end(None)
+
+    def end(self, action: Action | None) -> None:
+        """Ends the tool that has this action's inputs and outputs, or with None, every tool."""
+        for process, own in list(self._running.items()):
+            if not action or (own.outputs == action.outputs and own.inputs and set(own.inputs) <= set(action.inputs)):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(process, signal.SIGTERM)
 
     def wait(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds

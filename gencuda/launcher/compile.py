@@ -30,12 +30,16 @@ _REMEMBERED_SECONDS = 60
 
 
 class _SharedNotes(Notes):
-    """Lets the compiles of one build remember for one another that the cache's server has failed."""
+    """Lets the compiles of one build remember for one another that a server has failed."""
 
     def __init__(self, cache_folder: str) -> None:
         super().__init__()
         # Other settings, such as a new token, get another try.
-        settings = sorted(f"{name}={value}" for name, value in os.environ.items() if name.startswith("GENCUDA_CACHE"))
+        settings = sorted(
+            f"{name}={value}"
+            for name, value in os.environ.items()
+            if name.startswith(("GENCUDA_CACHE", "GENCUDA_REMOTE"))
+        )
         self._prefix = f"{cache_folder}/notes-2/{digest(*settings)[:16]}-"
 
     def has_noted(self, topic: str) -> bool:

@@ -7,6 +7,7 @@ import sys
 
 from gencuda.cache.folder import Folder
 from gencuda.cache.settings import LOCATION_VARIABLE, Settings, checked_location
+from gencuda.remote.settings import ADDRESS_VARIABLE
 from gencuda.staged.command import NotStagedError, Reason, read_compile
 
 PASSED_ON = "passed on: "
@@ -31,18 +32,31 @@ def program() -> int:
     except ValueError as error:
         print(f"gencuda: note: this compile uses no cache: {error}", file=sys.stderr)
         return _pass_on(command)
-    if settings.is_off:
+    if not settings.is_off:
+        return _run(command, settings)
+    if not os.environ.get(ADDRESS_VARIABLE):
         return _pass_on(command)
+    return _run(command, None)
+
+
+def _run(command: list[str], settings: Settings | None) -> int:
+    """Without settings, the stages run only for the sake of a farm, and their results are thrown away."""
     try:
         if not os.path.basename(command[0]).startswith("nvcc"):
             raise NotStagedError(Reason.NOT_NVCC)
         wanted = read_compile(command)
         from gencuda.launcher.compile import run_compile  # A command that is passed on should not wait for this.
 
-        return run_compile(wanted, settings)
+        if settings:
+            return run_compile(wanted, settings)
+        import tempfile
+
+        with tempfile.TemporaryDirectory() as folder:
+            return run_compile(wanted, Settings(folder))
     except NotStagedError as error:
         with contextlib.suppress(OSError):  # The compiler's output must stay its own.
-            Folder(settings.folder, settings.most_bytes).count(PASSED_ON + error.reason.value)
+            if settings:
+                Folder(settings.folder, settings.most_bytes).count(PASSED_ON + error.reason.value)
     return _pass_on(command)
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from gencuda.cache.settings import checked_location
 from gencuda.errors import UsageError
+from gencuda.remote.settings import RECORDED_VARIABLES, checked_address
 
 CUDA_MODES = ("auto", "require", "off")
 PIPELINES = ("nvcc", "staged")
@@ -30,6 +31,9 @@ class Request(NamedTuple):
     sanitize: str | None = None
     launcher: str | None = None
     cache: str | None = None
+    remote: str | None = None
+    remote_jobs: str | None = None
+    remote_platform: str | None = None
     memory: str | None = None
     focus: str | None = None
     """The patterns, one a line."""
@@ -51,6 +55,12 @@ class Request(NamedTuple):
     def is_shipped(self) -> bool:
         return bool(self.wheel) and not self.editable
 
+    @property
+    def remote_flags(self) -> dict[str, str]:
+        """Returns those that were given, each under the name of its variable."""
+        flags = zip(RECORDED_VARIABLES, (self.remote, self.remote_jobs, self.remote_platform), strict=True)
+        return {name: value for name, value in flags if value}
+
     def updated(self, newer: Request) -> Request:
         given: dict[str, Any] = {name: value for name, value in newer._asdict().items() if value}
         return self._replace(**given)._replace(
@@ -65,6 +75,7 @@ class Request(NamedTuple):
 
         try:
             cache = self.cache and checked_location(self.cache)
+            remote = self.remote and checked_address(self.remote)
         except ValueError as error:
             raise UsageError(str(error)) from None
         override = {name: os.path.realpath(os.path.expanduser(path)) for name, path in self.override.items()}
@@ -73,5 +84,6 @@ class Request(NamedTuple):
             cuda_compiler=absolute(self.cuda_compiler),
             host_compiler=absolute(self.host_compiler),
             cache=cache,
+            remote=remote,
             override=override,
         )

@@ -1,5 +1,6 @@
 """Runs Ninja."""
 
+import contextlib
 import os
 import re
 import signal
@@ -13,6 +14,7 @@ from gencuda.disk.layout import Layout
 from gencuda.disk.locks import CLAIM_VARIABLE
 from gencuda.execute.jobserver import inherited_descriptors, jobserver_paths, make_flags
 from gencuda.focus.patterns import Focus
+from gencuda.remote.settings import LOCAL_JOBS_VARIABLE, read_farm_settings
 from gencuda.steps.check import read_settings
 from gencuda.toolchain.ninja_program import find_ninja
 
@@ -37,6 +39,9 @@ def run_ninja(
     # The helper takes the jobserver's slots, since Ninja before 1.13 knows none, and no Ninja that of make before 4.4.
     jobserver, most = jobserver_paths(), [int(word[2:]) for word in make_flags() if re.fullmatch(r"-j[0-9]+", word)]
     jobs = jobs or ([os.cpu_count(), *most][-1] if jobserver else 1 if most == [1] else None)
+    if remote_jobs := _remote_jobs(layout):
+        jobs = jobs or len(os.sched_getaffinity(0)) + 1
+        environment[LOCAL_JOBS_VARIABLE], jobs = str(jobs), jobs + remote_jobs
     # -C also tells editors where the paths in diagnostics start.
     options = ["-C", os.path.relpath(layout.work)] if layout.work != os.getcwd() else []
     with subprocess.Popen(
@@ -55,6 +60,13 @@ def run_ninja(
             ninja.wait()  # It ends its commands, and removes their half-written files.
             raise
     return status or _check_focus(layout, output)
+
+
+def _remote_jobs(layout: Layout) -> int:
+    with contextlib.suppress(ValueError):  # The build itself says what is wrong.
+        if settings := read_settings(layout.state("")):
+            return farm.jobs if (farm := read_farm_settings(settings.remote_variables, settings.remote_flags)) else 0
+    return 0
 
 
 def _check_focus(layout: Layout, output: IO[str] | IO[bytes] | None) -> int:

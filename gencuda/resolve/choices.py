@@ -1,19 +1,21 @@
 """The choices that hold for a whole build, made from the flags, the environment and the root manifest."""
 
+import importlib.util
 import re
 import shutil
 from collections.abc import Iterable
 
 from gencuda.actions.traces import FOCUS_VARIABLE
-from gencuda.cache.settings import AUTO, LOCATION_VARIABLE, OFF, Settings, checked_location, parse_size
+from gencuda.cache.settings import AUTO, LOCATION_VARIABLE, OFF, Settings, checked_location, is_bucket, parse_size
 from gencuda.device.arch import parse_entry, words
 from gencuda.device.names import DEMANGLER
 from gencuda.engine.settings import BuildSettings
-from gencuda.errors import ManifestError, Notice, Text, UsageError, suggest
+from gencuda.errors import ManifestError, Notice, Text, ToolError, UsageError, suggest
 from gencuda.focus.patterns import END_THE_FOCUS, Pattern, split_patterns
 from gencuda.manifest import values
 from gencuda.manifest.blocks import Block, Texts
 from gencuda.manifest.request import PIPELINES, Request
+from gencuda.remote.settings import ADDRESS_VARIABLE, RECORDED_VARIABLES, checked_address, read_farm_settings
 from gencuda.resolve.evaluate.arches import ArchRequest
 from gencuda.resolve.evaluate.conditions import blocks_holding
 from gencuda.resolve.evaluate.lineage import Subproject
@@ -76,8 +78,24 @@ def is_for_python(request: Request, subprojects: list[Subproject]) -> bool:
     )
 
 
+def _choose_farm(scope: Scope, request: Request) -> tuple[bool, dict[str, str]]:
+    """Returns whether there is one, and the recorded variables that describe it."""
+    recorded = {name: value for name in RECORDED_VARIABLES if (value := scope.toolchain.machine.getenv(name))}
+    try:
+        checked_address(recorded.get(ADDRESS_VARIABLE, ""))  # It is recorded even where the flag wins.
+        return bool(read_farm_settings(recorded, request.remote_flags)), recorded
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
+def _need_extra(extra: str, module: str, what: str) -> None:
+    if not importlib.util.find_spec(module):
+        raise ToolError(f"{what} needs the package {module}", hint=f"install gencuda with its extra: gencuda[{extra}]")
+
+
 def choose_pipeline(scope: Scope, root: Block, request: Request) -> str:
-    given, default = request.pipeline, "staged" if request.for_python and not request.launcher else "nvcc"
+    is_wanted = request.for_python or _choose_farm(scope, request)[0]
+    given, default = request.pipeline, "staged" if is_wanted and not request.launcher else "nvcc"
     written = Text(given) if given else last(block.pipeline for block in blocks_holding(scope, root, "pipeline"))
     return values.choice(scope.text(written), PIPELINES, "pipeline") if written else default
 
@@ -106,12 +124,18 @@ def choose_build_settings(scope: Scope, request: Request, work: str, *, is_stage
     except ValueError as error:
         raise UsageError(str(error)) from None
     settings = BuildSettings(scope.toolchain.machine.compiler_variables(), memory=memory, pools=scope.pools)
+    has_farm, variables = _choose_farm(scope, request)
     if is_staged:
+        if has_farm:
+            _need_extra("remote", "grpc", "a farm")
+        if is_bucket(cache):
+            _need_extra("bucket", "obstore", "a cache in a bucket")
+        settings = settings._replace(remote_flags=request.remote_flags, remote_variables=variables)
         return settings._replace(cache=cache, cache_is_fixed=bool(flag))
-    if flag and flag != OFF:
+    if has_farm or (flag and flag != OFF):
         hint = "add `pipeline: staged` to the manifest, and use no --launcher"
-        scope.report(Notice("note", "only the staged pipeline uses the cache", hint=hint))
-    return settings._replace(cache=OFF, cache_is_fixed=True)
+        scope.report(Notice("note", f"only the staged pipeline uses the {'farm' if has_farm else 'cache'}", hint=hint))
+    return settings._replace(cache=OFF, cache_is_fixed=True, remote_flags={ADDRESS_VARIABLE: OFF})
 
 
 def choose_focus(scope: Scope, request: Request, launcher: Launcher | None, with_cuda: list[Toolchain]) -> list[str]:

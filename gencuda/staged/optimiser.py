@@ -212,6 +212,7 @@ class Optimiser:
         if own := self._weight(self._arch):
             return own >= _PAYS_AFTER_AN_EDIT
         lower = self._stages.plan.lower_in_family[self._arch]
-        if lower and self._stages.step.session.executor.spare_slots() < 0:  # Then waiting to learn costs nothing.
+        session = self._stages.step.session
+        if lower and session.executor.spare_slots() < 0 and not session.farm:  # Then waiting to learn costs nothing.
             self._stages.order.wait(self._stage, Stage(Tool.CICC, lower[0]))
         return any(self._weight(arch) >= _PAYS_AT_ONCE for arch in lower)

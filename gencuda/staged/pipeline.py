@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 
+from gencuda.actions.action import Place
 from gencuda.disk.files import read
 from gencuda.engine.history import Outcome, StageRun
 from gencuda.inputs.depfile import read_gcc_depfile
@@ -14,6 +15,7 @@ from gencuda.staged.stages import ASKING_FOR_THE_ARCH, Stages, write
 
 _PTX_BYTES_PER_THREAD = 500_000
 _MOST_THREADS = 8
+_AWAY = {Place.FARM: Outcome.REMOTE, Place.FARMS_CACHE: Outcome.REMOTE_CACHED}
 
 
 class Pipeline:
@@ -40,7 +42,9 @@ class Pipeline:
     def stage_runs(self) -> list[StageRun]:
         now = self._stages.step.now()
         times = {stage: self._stages.times.get(stage, (now, now)) for stage in self.outcomes}
-        return [StageRun(stage.tool.value, stage.arch, self.outcomes[stage], *times[stage]) for stage in times]
+        away = {stage: _AWAY[result.place] for stage, result in self._stages.results.items() if result.place in _AWAY}
+        outcomes = self.outcomes | away
+        return [StageRun(stage.tool.value, stage.arch, outcomes[stage], *times[stage]) for stage in times]
 
     def files_read(self) -> list[str]:
         """Returns those that any arch's preprocessor read, with the source first."""

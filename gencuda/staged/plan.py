@@ -62,6 +62,7 @@ class Plan(NamedTuple):
     host_keeps_positions: bool
     keeps_positions: bool
     """Whether the object may depend on the lines and columns of the text."""
+    has_device_lines: bool
     names_its_folder: bool
 
 
@@ -114,6 +115,7 @@ def make_plan(dry_run: DryRun, variables: Mapping[str, str | None], source: str,
         ptxas_takes_threads=verified.splits_ptxas and not any(map(_RULES_OUT_THREADS.match, assembling)),
         host_keeps_positions=host_keeps_positions,
         keeps_positions=host_keeps_positions or has_device_lines or len(shareable) < len(ciccs),
+        has_device_lines=has_device_lines,
         names_its_folder=has_device_lines or names_its_folder(host),
     )
 

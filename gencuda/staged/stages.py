@@ -2,6 +2,7 @@
 
 import functools
 import os
+import threading
 from collections.abc import Callable
 
 from gencuda.actions.action import Action, Result
@@ -15,6 +16,7 @@ from gencuda.execute.plans import PlanRun
 from gencuda.execute.processes import ToolFailedError
 from gencuda.staged.plan import Plan, Stage, Tool
 from gencuda.staged.positions import without_positions
+from gencuda.staged.sending import can_be_sent, is_worth_the_trip, with_all_inputs
 
 ASKING_FOR_THE_ARCH = (b"nvvm_reflect", b"nvvm.reflect")
 """Code can learn its arch from cicc through this, and then the same text does not give the same PTX."""
@@ -37,7 +39,7 @@ class Stages:
         self.times: dict[Stage, tuple[float, float]] = {}
         """When each stage's tools began and ended."""
         self.digest_of: Callable[[str], str] = functools.cache(self._digest_of)
-        self._erased: dict[str, bytes | None] = {}
+        self._erased: dict[str, str] = {}
         self._ranks = {stage: rank for rank, stage in enumerate(plan.actions)}
         # nvcc names only internal symbols after the source's full path.
         self._full_path = Roots((os.path.realpath(source),))
@@ -50,9 +52,13 @@ class Stages:
 
     def erased(self, arch: str) -> bytes | None:
         """Returns the arch's text without positions, or None if the code may ask for them."""
-        if (text := self.digest_of(self.text_file(arch))) not in self._erased:
-            self._erased[text] = without_positions(read(self.text_file(arch)), self.source)
-        return self._erased[text]
+        # It is kept in a file, since hundreds of compiles may be waiting for a farm.
+        if (text := self.digest_of(self.text_file(arch))) in self._erased:
+            return read(path) if (path := self._erased[text]) else None
+        erased = without_positions(read(self.text_file(arch)), self.source)
+        write(path := self.path(f"{arch}.{threading.get_ident()}.erased"), erased or b"")
+        self._erased[text] = "" if erased is None else path
+        return erased
 
     def key(self, action: Action, *more: str) -> str:
         place = self.step.session.work if self.is_bound else os.path.basename(self.source)
@@ -60,8 +66,20 @@ class Stages:
 
     def attempt(self, stage: Stage, action: Action, part: str = "") -> Result:
         """`part` names an action that only serves the stage's own."""
-        result = self.step.attempt(action, f"{stage.tool.value} {stage.arch} {part}", self._ranks[stage])
+        name = f"{stage.tool.value} {stage.arch} {part}"
+        here = functools.partial(self.step.session.executor.run, self.step.job, action, name, self._ranks[stage])
+        result = self.step.after_a_tool(here() if part else self._here_or_on_the_farm(stage, action, here))
         self.times[stage] = self.times.get(stage, (self.step.now() - result.wall,))[0], self.step.now()
+        return result
+
+    def _here_or_on_the_farm(self, stage: Stage, action: Action, here: Callable[[], Result]) -> Result:
+        if not (farm := self.step.session.farm) or not farm.is_working or not can_be_sent(self.plan, stage, action):
+            return here()
+        key, whole = digest("seconds", self.step.output, str(stage)), with_all_inputs(self.plan, action)
+        is_sent = is_worth_the_trip(stage, whole, self.cache.get_local(key))
+        result = farm.run(whole, self.plan.folder, here) if is_sent else here()
+        if result.seconds and not result.status:
+            self.cache.put(key, b"%.2f" % result.seconds, is_local=True)
         return result
 
     def accept(self, stage: Stage, result: Result) -> Result:

@@ -1,6 +1,7 @@
 """The cache over HTTP: on nginx, and on servers that misbehave. All listen on loopback."""
 
 import contextlib
+import os
 import socket
 import subprocess
 import threading
@@ -8,6 +9,8 @@ import time
 
 import pytest
 
+from gencuda.actions.traces import digest
+from gencuda.cache.entries import pack
 from gencuda.cache.server import Server, ServerError
 from tests import tools
 from tests.cache.building import C_PROJECT, CUDA_PROJECT, build_afresh, checkout, outcomes, result, stats
@@ -26,6 +29,8 @@ http {
     dav_methods PUT; create_full_put_path on; client_max_body_size 1g;
     location /guarded/ { if ($http_authorization != "Bearer TOKEN") { return 401; } }
     location /closed/ { dav_methods off; }
+    location /small/ { client_max_body_size 900; }
+    location /secretive/ { error_page 404 =403 /403.html; }
     location /moved/ { return 302 /open/; }
     location /impatient/ { keepalive_timeout 50ms; }
   }
@@ -124,6 +129,28 @@ def test_the_token_is_sent_and_is_never_written_or_printed(project, nginx, monke
 def test_a_server_that_refuses_costs_one_note(project, nginx, path, words):
     printed = on_a_new_machine(project.write(C_PROJECT), f"{nginx.url}/{path}")
     assert (printed.count("note: "), printed.count(words), result(project)) == (1, 1, 1)
+
+
+def test_an_entry_that_is_too_large_stops_no_other_upload(project, nginx):
+    large = "const char text[] = {" + ",".join(map(str, os.urandom(3000).translate(bytes(range(128)) * 2))) + "};"
+    printed = on_a_new_machine(project.write(C_PROJECT | {"main.c": large + C_PROJECT["main.c"]}), f"{nginx.url}/small")
+    assert printed.count("note: ") == printed.count("takes no entry of") == 1
+    on_a_new_machine(project, f"{nginx.url}/small")
+    assert outcomes(project) == {"main.c": "ran", "value.cpp": "cached"}
+
+
+def test_403_for_a_missing_entry_is_a_miss(project, nginx):
+    (nginx.folder / "files/403.html").touch()
+    for outcome in ("ran", "cached"):
+        assert "note" not in on_a_new_machine(project.write(C_PROJECT), f"{nginx.url}/secretive")
+        assert set(outcomes(project).values()) == {outcome}
+
+
+def test_an_entry_with_other_contents_than_its_name_says_is_replaced(project, nginx):
+    on_a_new_machine(project.write(C_PROJECT), nginx.url)
+    key = digest((project / "build/obj/app/main.c.o").read_bytes())
+    (nginx.folder / f"files/2-{key}").write_bytes(pack(key, b"something else"))
+    assert [on_a_new_machine(project, nginx.url).count("note: ") for _ in range(2)] == [1, 0]
 
 
 def test_damaged_entries_on_the_server_cost_one_note_and_are_replaced(project, nginx):

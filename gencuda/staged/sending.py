@@ -1,0 +1,37 @@
+"""Decides which stages go to a farm: those that give the same bytes there, and are worth the trip."""
+
+import contextlib
+import os
+
+from gencuda.actions.action import Action
+from gencuda.staged.plan import Plan, Stage, Tool
+
+_WORTH_A_TRIP_SECONDS = 0.5
+_WORTH_A_TRIP_BYTES = {Tool.CUDAFE: 3_000_000, Tool.CICC: 0, Tool.PTXAS: 50_000}
+"""These judge a stage that has never been timed. The length of its text says nothing of how long cicc takes."""
+
+
+def can_be_sent(plan: Plan, stage: Stage, action: Action) -> bool:
+    """Debug information and the forms for link-time optimisation name the folder that the tool ran in."""
+    if stage.tool not in _WORTH_A_TRIP_BYTES or plan.has_device_lines or {"-lto", "-olto"} & set(action.arguments):
+        return False
+    if stage.tool is Tool.CUDAFE:
+        # The module's id comes from the process unless there is a seed, and the host's lines would name the text.
+        return "--frandom-seed" in action.arguments and not plan.host_keeps_positions
+    return True
+
+
+def with_all_inputs(plan: Plan, action: Action) -> Action:
+    """A focus gives cicc a text that is not among the plan's files. A worker gives ptxas one thread."""
+    texts = (word for word in action.arguments if word.startswith(plan.folder) and word.endswith(".ii"))
+    *arguments, last = action.arguments
+    return action._replace(
+        arguments=(*arguments, last + "1" * bool(action.most_threads)), inputs=tuple({*action.inputs, *texts})
+    )
+
+
+def is_worth_the_trip(stage: Stage, action: Action, last_seconds: bytes | None) -> bool:
+    with contextlib.suppress(ValueError):
+        if last_seconds and stage.tool is Tool.CICC:
+            return float(last_seconds) >= _WORTH_A_TRIP_SECONDS
+    return sum(map(os.path.getsize, action.inputs)) >= _WORTH_A_TRIP_BYTES[stage.tool]

@@ -7,6 +7,7 @@ import contextlib
 import glob
 import json
 import os
+import shlex
 import threading
 import warnings
 from collections.abc import Iterable, Mapping
@@ -23,6 +24,19 @@ from gencuda.errors import UsageError, system_errors
 _StrPath = str | os.PathLike[str]
 _loaded: dict[str, tuple[Built, dict[str, ModuleType]]] = {}
 _importing = threading.Lock()
+_LISTS = (
+    "sources",
+    "exclude",
+    "include_roots",
+    "system_include_roots",
+    "defines",
+    "undefines",
+    "libs",
+    "lib_dirs",
+    "packages",
+    "data",
+    "when",
+)
 
 
 def load(
@@ -58,7 +72,7 @@ def load_many(
 ) -> dict[str, ModuleType]:
     """Builds many extensions side by side, and returns them by name.
 
-    `modules` gives each one's `sources`, `code` and target keys. `shared_keys` hold where a module does not give them.
+    `modules` gives each one's `sources`, `code` and target keys. `shared_keys` hold for all: lists and mappings add up.
     """
     check_arguments(profile=profile, toolchain=toolchain, focus=focus, verbose=verbose, jobs=jobs)
     if not isinstance(modules, Mapping) or not all(isinstance(keys, Mapping) for keys in modules.values()):
@@ -69,7 +83,7 @@ def load_many(
     with system_errors():
         files: dict[str, str] = {}
         shared_keys = {key: list(value) if hasattr(value, "__next__") else value for key, value in shared_keys.items()}
-        targets = {f"load_{name}": _target(name, {**shared_keys, **keys}, files) for name, keys in modules.items()}
+        targets = {f"load_{name}": _target(name, _merged(shared_keys, keys), files) for name, keys in modules.items()}
         files["gencuda.yaml"] = manifest_text(targets, toolchain)
         arguments = json.dumps([files, profile, focus, [_matches(target["sources"]) for target in targets.values()]])
         arches = [target.get("arches") for target in targets.values()]
@@ -92,6 +106,36 @@ def load_many(
         return {name: _loaded[folder][1][name] for name in modules}
 
 
+def _merged(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """Adds a module's own keys to the shared ones. Where only one value can hold, its own wins."""
+    merged = {**shared, **own}
+    for key in (key for key in own if shared.get(key) is not None and own[key] is not None):
+        both = shared[key], own[key]
+        if key == "flags" and all(isinstance(value, Mapping) for value in both):
+            merged[key] = {
+                tool: [word for flags in both for word in _words(flags.get(tool, ()))]
+                for tool in {**both[0], **both[1]}
+            }
+        elif key in ("code", "defines") and all(isinstance(value, Mapping) for value in both):
+            merged[key] = {**both[0], **both[1]}
+        elif key in _LISTS:
+            merged[key] = [item for value in both for item in _items(key, value)]
+    return merged
+
+
+def _words(flags: Any) -> list[Any]:
+    return shlex.split(flags) if isinstance(flags, str) else list(flags)
+
+
+def _items(key: str, value: Any) -> list[Any]:
+    if key == "defines" and isinstance(value, Mapping):
+        return [
+            name if text is None else f"{name}={int(text) if isinstance(text, bool) else text}"
+            for name, text in value.items()
+        ]
+    return [value] if isinstance(value, (str, os.PathLike, Mapping)) else list(value)
+
+
 def _target(name: str, keys: dict[str, Any], files: dict[str, str]) -> dict[str, Any]:
     """Returns the module's target, and adds its code to `files`."""
     code = keys.pop("code", None)
@@ -104,7 +148,7 @@ def _target(name: str, keys: dict[str, Any], files: dict[str, str]) -> dict[str,
     own = {f"code/{name}/{file}": text for file, text in (code or {}).items()}
     target["sources"] = [*_as_list(target.get("sources")), *own]
     if own:
-        target["include_roots"] = [*_as_list(target.get("include_roots")), f"code/{name}"]
+        target["include_roots"] = [f"code/{name}", *_as_list(target.get("include_roots"))]
     packages = (item.get("name") if isinstance(item, dict) else item for item in _as_list(target.get("packages")))
     if "torch" in packages and "NDEBUG" not in str(target.get("defines")):  # torch's own `load` keeps all asserts.
         target["undefines"] = [*_as_list(target.get("undefines")), "NDEBUG"]

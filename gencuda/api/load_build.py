@@ -23,13 +23,13 @@ from gencuda.manifest.document import NAMES
 from gencuda.manifest.request import Request
 
 _COPIES_KEPT = 3
-"""Of a module's earlier builds. A process that has just found one good may be about to import it."""
+"""This many of a module's earlier builds stay, since another process may be about to import one."""
 
 
 def build(
     folder: str, files: dict[str, str], request: Request, arches: list[object], jobs: int | None, *, verbose: bool
 ) -> Built:
-    """Nothing is recorded of a failed build, so whoever waited for it tries too, and gets the compiler's text."""
+    """Builds the modules unless another process just has. After a failure each process tries, and sees the error."""
     with contextlib.ExitStack() as stack:
         try:
             stack.enter_context(locked(f"{folder}/{LOCK_NAME}"))
@@ -55,6 +55,8 @@ def build(
             summary = summary_of(project)
             focus_note = build_quietly(layout, [], summary.jobs(jobs), verbose=verbose)
             named = {os.path.dirname(item.path) for item in project.sources if not is_within(item.path, layout.source)}
+            roots = (root for item in project.sources for root in item.settings.include_roots)
+            named |= {root.value for root in roots if not layout.is_built(root.value)}
             built = record_of(layout, summary, named, focus_note)
         record = read_record(layout.work)
         assert record

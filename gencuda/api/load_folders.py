@@ -27,7 +27,7 @@ def _gpu_models() -> list[str]:
 
 
 def folder_for(name: str, arguments: str, arches: list[object]) -> str:
-    """`arches` holds each module's. If they are named, a build from a machine without GPUs serves one that has them."""
+    """Returns the folder for these arguments. It depends on this machine's GPUs only if a module's arches do."""
     from_shell = os.environ.get("CUDA_ARCHS") or os.environ.get("TORCH_CUDA_ARCH_LIST")
     chosen = [str(own or from_shell or "auto") for own in arches]
     if any(re.search("(?i)auto|native", text) for text in chosen):

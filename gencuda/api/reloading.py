@@ -63,8 +63,18 @@ def _check_shared_libraries(built: Built) -> None:
     for path in (path for path in built.own.paths_read() if re.search(r"\.so(\.[0-9.]+)?$", path)):
         contents, path = built.own.files[path][1], os.path.normpath(os.path.join(built.trace.folder, path))
         was_replaced = os.fsencode(f"{os.path.realpath(path)} (deleted)\n") in read("/proc/self/maps")
-        if _shared_libraries.setdefault(path, "another" if was_replaced else contents) != contents:
-            message = f"{path} has changed since this process loaded it, and a process cannot load it again"
+        # The loader knows a library by its soname, which a copy in another folder has too.
+        stem = re.escape(os.fsencode(os.path.basename(path).partition(".so")[0]))
+        soname = re.search(rb"\0(%s\.so[.0-9]*)\0" % stem, read(path)) if os.path.isfile(path) else None
+        if (
+            _shared_libraries.setdefault(
+                os.fsdecode(soname[1]) if soname else path, "another" if was_replaced else contents
+            )
+            != contents
+        ):
+            message = (
+                f"{path} has changed since this process loaded it, or another of its name, and cannot be loaded again"
+            )
             raise BuildError(message, hint="start a new process, or link the library statically")
 
 

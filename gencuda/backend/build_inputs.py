@@ -18,12 +18,14 @@ from gencuda.resolve.resolved import Project, Target
 from gencuda.resolve.targets.cycles import dependencies_first
 from gencuda.toolchain.machine import Machine
 
-_INCLUDED = re.compile(rb'[#%.][ \t]*(?:include|include_next|incbin|embed)[ \t]*["<]([^">\n\0]+)')
+_INCLUDED = re.compile(
+    rb'(?:[#%.][ \t]*(?:include|include_next|incbin|embed)|__has_include\w*[ \t]*\()[ \t]*["<]([^">\n\0]+)'
+)
 _PATH_IN_A_FLAG = re.compile(r"(?:-I|-L|-isystem|-iquote|-idirafter|-include|@)?([^,=]+)")
 
 
 def build_inputs(folder: str, request: Request, shipping: Shipping) -> tuple[set[str], list[str]]:
-    """Returns those files, and the names of the extension modules.
+    """Returns the project's files that the build reads, and the names of the extension modules.
 
     Headers are followed by the text of `#include` lines, so those of every `#if` branch count. Files beyond the
     folder count where the project reaches them by a relative path, which would lead nowhere from an sdist.

@@ -57,7 +57,7 @@ class Distribution(NamedTuple):
 
     @property
     def name(self) -> str:
-        """As file names have it."""
+        """Returns the project's name as it is spelled in the names of files."""
         return self.metadata.canonical_name.replace("-", "_")
 
     @property
@@ -69,10 +69,11 @@ class Distribution(NamedTuple):
         return f"{self.stem}.dist-info"
 
     def metadata_files(self) -> dict[str, bytes]:
-        """By path in a wheel."""
+        """Returns the contents of the wheel's metadata files, by their paths in it."""
         metadata = self.metadata
         files = {"METADATA": bytes(metadata.as_rfc822())}
-        files |= {f"licenses/{path}": read(f"{self.folder}/{path}") for path in metadata.license_files or ()}
+        licences = _usual_licence_files(self.folder) if metadata.license_files is None else metadata.license_files
+        files |= {f"licenses/{path}": read(f"{self.folder}/{path}") for path in licences}
         groups = {"console_scripts": metadata.scripts, "gui_scripts": metadata.gui_scripts, **metadata.entrypoints}
         sections = [
             f"[{group}]\n" + "".join(f"{name} = {value}\n" for name, value in points.items())
@@ -85,7 +86,7 @@ class Distribution(NamedTuple):
 
 
 def read_distribution(request: Request, *, for_sdist: bool = False) -> Distribution:
-    """Reads that of the current folder, in which a frontend runs each hook."""
+    """Reads the current folder's pyproject.toml. That is the folder in which a frontend runs each hook."""
     folder = os.getcwd()
     try:
         table = tomllib.loads(Path("pyproject.toml").read_text("utf-8-sig"))
@@ -103,7 +104,8 @@ def read_distribution(request: Request, *, for_sdist: bool = False) -> Distribut
     recorded = _version_in_pkg_info(metadata.name) if metadata.dynamic else None
     if metadata.dynamic:
         metadata.version = _version(folder, request, recorded, for_sdist=for_sdist)
-    if metadata.license_files is None:
+    # The older forms of `license` rule out that field, and their files are shipped without it.
+    if metadata.license_files is None and (metadata.license is None or isinstance(metadata.license, str)):
         metadata.license_files = _usual_licence_files(folder) or None
     _check_what_an_installer_would(metadata)
     for key, value in tool.items():
@@ -117,7 +119,7 @@ def read_distribution(request: Request, *, for_sdist: bool = False) -> Distribut
 
 
 def _usual_licence_files(folder: str) -> list[Path]:
-    """Returns those that setuptools ships unasked."""
+    """Returns the licence files that setuptools ships unasked."""
     names = [name for name in sorted(os.listdir(folder)) if _LICENCE.match(name) and os.path.isfile(name)]
     shipping = Shipping(folder) if names else None
     return [Path(name) for name in names if shipping and shipping.allows(f"{folder}/{name}", folder)]

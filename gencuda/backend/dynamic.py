@@ -11,7 +11,7 @@ _KEYS = ("dependencies", "optional-dependencies")
 
 
 def fill_in_dynamic(project: Any, dynamic: Any) -> list[str]:
-    """Writes them into the table `project`, and returns the files that it read."""
+    """Writes the requirements into the table `project`, and returns the files that it read."""
     files: list[str] = []
 
     def requirements(key: str, entry: Any) -> list[str]:

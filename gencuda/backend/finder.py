@@ -19,16 +19,17 @@ if TYPE_CHECKING:
 
 TREE, TREE_RECORD = "site", ".gencuda/tree-1.json"
 """Both are below the build folder."""
+_REBUILDING = "--gencuda-is-rebuilding"
 
 
 def build_folder(source: str) -> str:
-    """Returns this environment's own. An isolated build may run in another environment than the one it is for."""
+    """Returns this Python environment's build folder. An isolated build runs in another one than it is for."""
     environment = zlib.crc32(os.fsencode(os.path.realpath(sys.prefix)))
     return f"{source}/build/editable-cp{sys.version_info.major}{sys.version_info.minor}-{environment:08x}"
 
 
 def follows_its_own_link(path: str) -> bool:
-    """Tells whether a module may look for its neighbours behind the link, and so must be a copy in the tree."""
+    """Tells whether a module may resolve `__file__`. A link would then lead it out of the tree, so it is copied."""
     with open(path, "rb") as file:
         text = file.read()
     return b"__file__" in text and (b"realpath" in text or b".resolve(" in text)
@@ -65,7 +66,7 @@ class _AfterUpdate:
 
 class Finder:
     def __init__(self, install: dict[str, Any]) -> None:
-        """`editable.py` makes `install`, and `rebuild.py` gets it."""
+        """`install` holds the folders, settings and modules that `build_editable` recorded at install time."""
         self._install = install
         self._tops = {name.partition(".")[0] for name in (*install["packages"], *install["modules"])}
         self._build = install["build"] if install["build_is_chosen"] else build_folder(install["source"])
@@ -78,7 +79,9 @@ class Finder:
 
     def add(self) -> None:
         sys.path.append(self.tree)
-        sys.meta_path.insert(0, self)  # The checkout itself may be on Python's path, and has no extensions.
+        # gencuda itself may import the package as it rebuilds, which must not start another rebuild.
+        if _REBUILDING not in sys.orig_argv:
+            sys.meta_path.insert(0, self)  # The checkout itself may be on Python's path, and has no extensions.
 
     def find_spec(self, name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
         if name.partition(".")[0] not in self._tops:
@@ -161,7 +164,7 @@ class Finder:
             "PATH": f"{os.environ.get('PATH', os.defpath)}{os.pathsep}{os.path.dirname(self._install['tools'][0])}/bin",
         }
         done = subprocess.run(
-            [sys.executable, "-c", _REBUILD],
+            [sys.executable, "-c", _REBUILD, _REBUILDING],
             input=json.dumps([self._build, self._install]).encode(),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -1,4 +1,4 @@
-"""Chooses the Python code of a wheel or an editable install, and what lies among it."""
+"""Chooses the Python code of a wheel or an editable install, and the data files in its packages."""
 
 import glob
 import os
@@ -17,7 +17,7 @@ _LEFTOVERS = ("**/*.pyc", "build", "dist", "wheelhouse", "*.egg-info", "PKG-INFO
 
 
 class PythonCode(NamedTuple):
-    """The choice as pyproject.toml makes it."""
+    """What pyproject.toml says about which Python code to ship."""
 
     folder: str
     project_name: str
@@ -63,7 +63,8 @@ class PythonCode(NamedTuple):
             candidates = (path for place in places for path in (place, f"{place}.py"))
             if name not in modules and (path := next(filter(_holds_python, candidates), None)):
                 packages[name] = path
-        return packages
+        in_src = sorted(map(os.path.dirname, glob.glob(f"{glob.escape(self.folder)}/src/*/__init__.py")))
+        return packages or {os.path.basename(path): path for path in in_src}
 
     def files(self, modules: list[str], shipping: Shipping, watcher: Watcher) -> dict[str, str]:
         """Returns the packages' files by name in a wheel, less any extension built in place, which could hide ours."""

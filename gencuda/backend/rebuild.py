@@ -66,7 +66,7 @@ def write_record(layout: Layout, summary: Summary, focus_note: str) -> Built:
 
 
 def _wanted(layout: Layout, install: dict[str, Any], *, is_its_own: bool) -> Record:
-    """The install has the settings and variables that it was made with, whatever has become of the build folder."""
+    """Returns the configuration to build with: the build folder's if it is this install's, or else the install's."""
     record = read_record(layout.work) if is_its_own else None
     environment, tools, gpus = record.observations if record else install["observations"]
     # Some tools may have been in an isolated build's environment.

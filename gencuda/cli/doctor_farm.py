@@ -1,7 +1,6 @@
 """Tries a farm for `gencuda doctor`: ptxas assembles a small kernel there and here, and the two must agree."""
 
 import os
-import shutil
 import tempfile
 
 from gencuda.actions.action import Action, Place
@@ -21,9 +20,7 @@ def try_farm(settings: FarmSettings, toolkit: Toolkit) -> str:
     """Returns what is wrong, if anything. The kernel's name is new each time, so that no cache has the answer."""
     notes, processes = Notes(), Processes(os.environ)
     link = Link(settings, Here(notes, 1, lambda path: Blob.of(path).hash, processes.run, processes.end, lambda: True))
-    ptxas = shutil.which("ptxas", path=os.path.dirname(os.path.realpath(toolkit.nvcc))) or shutil.which("ptxas")
-    if not ptxas:
-        return "the toolkit has no ptxas to send"
+    ptxas = f"{toolkit.programs}/ptxas"
     with tempfile.TemporaryDirectory() as folder:
         write_if_changed(text := f"{folder}/a.ptx", _KERNEL.format(os.urandom(8).hex()))
         code = f"{folder}/a.cubin"

@@ -53,7 +53,7 @@ class Witness:
         self._says = functools.cache(self._ask)
 
     def _ask(self, folder: str, *command: str) -> tuple[list[list[str]], str]:
-        """Returns the commands that it would run, or else what it has against this one."""
+        """Returns the commands that a compiler says it would run, and its error message if it refuses."""
         answer = self._machine.run(command, folder=folder)
         lines = re.findall(r"(?m)^(?: |#\$ )(?!\w+=|rm |\(|--)(.*)", without_threading(answer.stderr))
         complaint = (

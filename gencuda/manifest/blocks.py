@@ -79,6 +79,7 @@ class TestRequest(NamedTuple):
     locks: Texts = ()
     after: Texts = ()
     needs: Texts = ()
+    cleans_up: Text | None = None
     disabled: Text | None = None
     googletest: Text | None = None
     fails: Text | None = None

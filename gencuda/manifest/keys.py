@@ -217,6 +217,7 @@ _TEST = Fields(
         "locks": Key(WORDS, "Tests that have one of these names in common run one at a time."),
         "after": Key(WORDS, "Tests that end before it starts, if they run too."),
         "needs": Key(WORDS, "Tests that must pass first, and so are run with it."),
+        "cleans_up": Key(_BOOLEAN, "It runs whenever one of the tests under `after` does."),
         "disabled": Key(_BOOLEAN, "It is reported as skipped."),
         "googletest": Key(_BOOLEAN, "Run each of GoogleTest's cases apart; by default, if the program links that."),
         "fails": Key(_BOOLEAN, "It passes only if it would otherwise fail."),

@@ -9,10 +9,13 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from gencuda.actions.action import Action, Result
+from gencuda.disk.files import read
 from gencuda.remote.blobs import Blob, FarmError
 from gencuda.remote.messages import Message, message
 
-_FILES, _TOOLS, _LIBRARIES = "gencuda-files", "gencuda-tools", "gencuda-libraries"
+_FILES = "gencuda-files-5c1e07b9"
+"""Tools write this folder's name into messages and line markers. No source holds it, so it can be changed back."""
+_TOOLS, _LIBRARIES = "gencuda-tools", "gencuda-libraries"
 _LISTED_BY_LDD = re.compile(r"(?m)^\t(?:(\S+) => )?(/.*) \(0x")
 
 
@@ -32,6 +35,7 @@ class Parcel:
     ) -> None:
         """The action's inputs and outputs all lie in `folder`. `tools` has its tools and their libraries, by path."""
         self._action, self._folder = action, folder
+        self._names = f"{_FILES}/".encode(), os.fsencode(f"{folder}/")
         self._outputs = {self._there(path): path for path in action.outputs}
         tree = {
             _FILES: {os.path.basename(path): Blob.of(path) for path in action.inputs},
@@ -69,20 +73,23 @@ class Parcel:
     def unpack(self, result: Message, download: Callable[[Message], bytes]) -> tuple[dict[str, bytes], Result]:
         """Returns the outputs by their paths here. The result has a status if the action must run here after all."""
         printed = (result.stdout or download(result.stdout_digest)) + (result.stderr or download(result.stderr_digest))
-        printed = printed.replace(f"{_FILES}/".encode(), os.fsencode(f"{self._folder}/"))
+        printed = printed.replace(*self._names)
         if result.exit_code:
             return {}, Result(printed, status=result.exit_code)
         digests = {file.name: file.digest for file in result.output_files}
         if not self._outputs.keys() <= digests.keys():
             raise FarmError("did not return all of a stage's files")
         files = {path: download(digests[name]) for name, path in self._outputs.items()}
+        if any(self._names[0] in contents and b"\0" in contents for contents in files.values()):
+            raise FarmError("made a binary file that names the worker's folder")
+        files = {path: contents.replace(*self._names) for path, contents in files.items()}
         start, end = (time.seconds + time.nanos / 1e9 for time in (result.execution.start, result.execution.end))
         return files, Result(printed, max(end - start, 0) if start else 0)
 
     def pack(self, result: Result) -> tuple[Message, list[Blob]]:
         """Returns what a farm would have answered, from the action's run here, with the blobs that it names."""
-        files = {name: Blob.of(path) for name, path in self._outputs.items()}
-        printed = Blob.of(result.printed.replace(os.fsencode(f"{self._folder}/"), f"{_FILES}/".encode()))
+        files = {name: Blob.of(read(path).replace(*self._names[::-1])) for name, path in self._outputs.items()}
+        printed = Blob.of(result.printed.replace(*self._names[::-1]))
         end = {"seconds": 1 + int(result.seconds), "nanos": int(result.seconds % 1 * 1e9)}
         execution = {"start": {"seconds": 1}, "end": end}
         answer = message("ActionResult", output_files=_nodes(files), stderr_digest=printed.digest, execution=execution)

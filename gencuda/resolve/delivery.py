@@ -40,6 +40,7 @@ class Test(NamedTuple):
     locks: tuple[str, ...]
     after: tuple[str, ...]
     needs: tuple[str, ...]
+    cleans_up: bool
     is_disabled: bool
     is_googletest: bool
     fails: bool

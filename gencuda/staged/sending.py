@@ -15,9 +15,11 @@ def can_be_sent(plan: Plan, stage: Stage, action: Action) -> bool:
     """Debug information and the forms for link-time optimisation name the folder that the tool ran in."""
     if stage.tool not in _WORTH_A_TRIP_BYTES or plan.has_device_lines or {"-lto", "-olto"} & set(action.arguments):
         return False
+    if plan.host_keeps_positions and not plan.folder.isascii():  # A line marker may spell such a name with escapes.
+        return False
     if stage.tool is Tool.CUDAFE:
-        # The module's id comes from the process unless there is a seed, and the host's lines would name the text.
-        return "--frandom-seed" in action.arguments and not plan.host_keeps_positions
+        # Without a seed, the module's id may come from the process.
+        return "--frandom-seed" in action.arguments
     return True
 
 

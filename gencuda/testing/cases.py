@@ -12,7 +12,7 @@ from gencuda.errors import UsageError, suggest
 from gencuda.resolve.delivery import Test
 
 HOW_TO_ADD_ONE = "give an executable `test: true`"
-_LISTED_BY_GOOGLETEST = re.compile(r"^(?:([\w/]+\.)|  ([\w/]+))(?: +#.*)?$", re.MULTILINE)
+_LISTED_BY_GOOGLETEST = re.compile(r"^(?:(\S.*?\.)|  (\S.*?))(?:  # .*)?$", re.MULTILINE)
 
 
 class Case(NamedTuple):
@@ -31,7 +31,8 @@ class Case(NamedTuple):
 
     def command(self, under: Sequence[str] = (), more: Sequence[str] = ()) -> list[str]:
         start = self.test.command or (*(self.target.runner or ()), self.target.artifacts[0])
-        return [*under, *start, *self.test.args, *more, *([f"--gtest_filter={self.inner}"] if self.inner else [])]
+        only = [f"--gtest_filter={re.sub('[:-]', '?', self.inner)}"] if self.inner else []  # Those two are operators.
+        return [*under, *start, *self.test.args, *more, *only]
 
 
 def _matches(name: str, pattern: str) -> bool:
@@ -100,9 +101,13 @@ class Choice:
 
     def with_their_needs(self, cases: list[Case]) -> list[Case]:
         cases, present = list(cases), {(case.target.label, case.test.name) for case in cases}
+        cleaners = [case for case in self._all if case.test.cleans_up]
         for case in cases:  # It grows meanwhile.
-            for other in self._all if case.test.needs else ():
-                if is_one_of(other, case.test.needs) and (other.target.label, other.test.name) not in present:
+            for other in self._all if case.test.needs else cleaners:
+                is_needed = is_one_of(other, case.test.needs) or (
+                    other.test.cleans_up and is_one_of(case, other.test.after)
+                )
+                if is_needed and (other.target.label, other.test.name) not in present:
                     present.add((other.target.label, other.test.name))
                     cases.append(other)
         return cases
@@ -113,7 +118,7 @@ def is_one_of(case: Case, titles: Sequence[str]) -> bool:
 
 
 def googletest_cases(case: Case, more: Sequence[str]) -> Iterator[Case]:
-    """If the program lists none, it is one case, and running it shows why."""
+    """Yields the cases that the program lists. If it lists none, the whole program runs, which shows why."""
     try:
         listed = subprocess.run(
             [*case.command(more=more), "--gtest_list_tests"],

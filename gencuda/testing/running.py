@@ -35,7 +35,7 @@ class Manner(NamedTuple):
 
 
 def visible_gpus() -> list[str]:
-    """The driver counts the entries of the user's own setting that lead to a GPU, which are its first ones."""
+    """Returns the entries of the user's CUDA_VISIBLE_DEVICES up to the first invalid one, or else all GPUs' numbers."""
     count = len(ask_driver(Machine(Watcher())).gpus)
     given = [entry.strip() for entry in os.environ.get(_VISIBLE, "").split(",") if entry.strip()]
     return given[:count] or list(map(str, range(count)))
@@ -133,8 +133,12 @@ def _run(case: Case, manner: Manner, variables: dict[str, str], leaders: set[int
         output = _text(log, is_whole=bool(test.matches or test.must_not_match or test.skip_matches))
     if case.inner and status == 0 and "\n[  SKIPPED ] " in output:
         verdict = "skipped", output.partition(": Skipped\n")[2].partition("\n")[0] or "GTEST_SKIP"
+    elif case.inner and status == 0 and "[==========] Running 0 tests" in output:
+        verdict = "failed", "GoogleTest did not find this case"
     else:
-        verdict = _verdict(status, test, output)
+        # Patterns see what CTest's would: whole lines that end in a line feed.
+        lines = output.replace("\r\n", "\n")
+        verdict = _verdict(status, test, lines and lines.removesuffix("\n") + "\n")
     return Outcome(case.title, *verdict, output[-_KEPT_OUTPUT:], time.monotonic() - started)
 
 

@@ -63,7 +63,7 @@ class Toolkit(NamedTuple):
         """To parse CUDA with. One fixed arch that every clang knows, since only the host side is parsed."""
         return (
             *("-xcuda", f"--cuda-path={self.clang_root}", "--cuda-gpu-arch=sm_80", "--cuda-host-only", "-nocudalib"),
-            *("--no-cuda-version-check", "-Wno-unknown-cuda-version"),
+            *("--no-cuda-version-check", "-Wno-unknown-cuda-version", "-Qunused-arguments"),
             *(word for root in self.include_roots for word in ("-isystem", root)),
             *("-idirafter", shim_folder),
         )

@@ -220,3 +220,23 @@ for factor in (2, 5):
     print(x.unique().tolist())
 """
     assert printed(project, code).endswith("[6.0]\n[15.0]\n")
+
+
+@pytest.mark.thorough
+def test_another_library_with_the_same_soname_is_not_silently_the_first(project):
+    def load(folder, value):
+        project.write({f"{folder}/q.c": f"int q(void) {{ return {value}; }}"})
+        project.run("gcc", "-shared", "q.c", "-o", "libtwin.so", "-Wl,-soname,libtwin.so", folder=folder)
+        code = {"a.c": extension("twin", "q()", "int q(void);")}
+        return gencuda.load("twin", code=code, libs=project / folder / "libtwin.so")
+
+    assert load("a", 1).value() == 1
+    with pytest.raises(gencuda.BuildError, match="another of its name"):
+        load("b", 2)
+
+
+@pytest.mark.thorough
+def test_a_modules_own_keys_add_to_the_shared_ones(project):
+    own = {"defines": ["OWN=2"], "code": {"a.c": extension("summed", "OWN + ALL + OF_H", '#include "all.h"')}}
+    modules = gencuda.load_many({"summed": own}, defines={"ALL": 100}, code={"all.h": "#define OF_H 30"})
+    assert modules["summed"].value() == 132

@@ -24,7 +24,13 @@ def fake_torch(site, version, cuda=None):
 
 @pytest.mark.parametrize(
     ("tag", "later", "version"),
-    [("v1.5.0", 0, "1.5.0"), ("1.5", 2, "1.6.dev2"), ("v2.0rc1", 1, "2.0rc2.dev1"), ("v2.0.dev0", 2, "2.0.dev2")],
+    [
+        ("v1.5.0", 0, "1.5.0"),
+        ("1.5", 2, "1.6.dev2"),
+        ("v2.0rc1", 1, "2.0rc2.dev1"),
+        ("v2.0.dev0", 2, "2.0.dev2"),
+        ("v1.2+cu12", 1, "1.3.dev1"),
+    ],
 )
 def test_a_version_from_tags(project, tag, later, version):
     (checkout := Repository(project.root)).commit({"gencuda.yaml": "version: $(git.version)\nsources: a.c", "a.c": ""})
@@ -47,7 +53,15 @@ def test_a_version_from_tags(project, tag, later, version):
 def test_a_version_from_a_file_follows_the_file(project, name, text):
     project.manifest(f"version: $(version.from.{name})\nsources: a.c\ndefines: V=$(version.minor)", "a.c")
     assert project.write({name: text}).resolve().version == "1.2.3"
-    assert f"{name} must " in project.write({name: "__version__ = '1.' + minor"}).refusal()
+    for computed in ("__version__ = '1.' + minor", "__version__ = '1.0'\n__version__ += '.dev1'"):
+        assert f"{name} must " in project.write({name: computed}).refusal()
+
+
+def test_an_older_form_of_licence_and_a_package_of_another_name_are_shipped(project):
+    files = {"pyproject.toml": PYPROJECT.replace("[project]", "[project]\n    license = {text = 'MIT'}")}
+    project.write(files | {"LICENSE": "text", "src/other/__init__.py": ""}).manifest("version: 1\ntype: headers")
+    names = zipfile.ZipFile(built(project)).namelist()
+    assert {"my_op-1.dist-info/licenses/LICENSE", "other/__init__.py"} <= set(names)
 
 
 def test_conditions_on_python_and_torch(project, tmp_path, monkeypatch):

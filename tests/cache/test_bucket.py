@@ -35,7 +35,9 @@ def minio(tmp_path, monkeypatch):
     ]
     with subprocess.Popen(command, env=variables | {"HOME": str(tmp_path)}) as process:
         try:
-            while process.poll() is None and not is_ready(port):
+            deadline = time.monotonic() + 120
+            while not is_ready(port):
+                assert process.poll() is None and time.monotonic() < deadline
                 time.sleep(0.1)
             yield f"http://127.0.0.1:{port}", process
         finally:
@@ -45,7 +47,7 @@ def minio(tmp_path, monkeypatch):
 def is_ready(port):
     try:
         with socket.create_connection(("127.0.0.1", port)) as connection:
-            connection.sendall(b"GET /minio/health/cluster HTTP/1.0\r\n\r\n")
+            connection.sendall(b"GET /minio/health/cluster HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n")
             return b" 200 " in connection.recv(100)
     except OSError:
         return False

@@ -139,3 +139,27 @@ def test_a_gpu_that_one_test_has_to_itself_is_never_shared(project):
         most = max(most, len(users))
         sharing.end(now.pop(chooser.randrange(len(now)))[0])
     assert not sharing.waiting and most == 6
+
+
+@pytest.mark.thorough
+def test_a_googletest_suite_may_have_any_name(project):
+    code = """
+        #include <gtest/gtest.h>
+        TEST(A, Good) {}
+        template <class T> struct S : testing::Test {};
+        struct Names { template <class T> static std::string GetName(int) { return "std::vec<a-b>"; } };
+        TYPED_TEST_SUITE(S, testing::Types<int>, Names);
+        TYPED_TEST(S, Broken) { FAIL(); }
+        """
+    project.write({"a.cpp": code}).manifest("sources: a.cpp\nlibs: [gtest_main, gtest]\ntest: true")
+    assert "FAIL demo[S/std::vec<a-b>.Broken] (exit status 1)" in project.gencuda("test", status=1).out
+
+
+def test_patterns_see_whole_lines_and_a_clean_up_follows_its_test(project):
+    project.write({"sh.c": SHELL}).manifest(r"""
+        sources: sh.c
+        test:
+          - {name: lines, args: ['printf "a\r\nb"'], matches: 'a\nb\n'}
+          - {name: tidy, args: ['true'], after: lines, cleans_up: true}
+        """)
+    assert project.gencuda("test", "[lines]").out.endswith("2 passed, 0 failed, 0 skipped\n")

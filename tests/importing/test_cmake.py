@@ -477,3 +477,36 @@ def test_a_depfile_a_packages_variant_and_repeats(project, tmp_path):
     assert text.count("gc-sections") == text.count("libv.a") == 1
     project.gencuda("run", "program_two", status=1)
     project.write({"part": "int made() { return 2; }"}).gencuda("run", "program_two", status=2)
+
+
+@pytest.mark.thorough
+def test_what_tests_and_installs_would_lose_is_listed_and_later_drift_is_named(project):
+    lists = """
+        set(DART_TESTING_TIMEOUT 7 CACHE STRING "")
+        include(CTest)
+        add_executable(one main.cpp)
+        add_executable(two main.cpp)
+        add_custom_command(OUTPUT w.h COMMAND cp d/w.txt ${CMAKE_BINARY_DIR}/w.h
+                           WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}/sub)
+        add_custom_target(made ALL DEPENDS w.h)
+        add_test(NAME first COMMAND one)
+        set_tests_properties(first PROPERTIES ENVIRONMENT X=a ENVIRONMENT_MODIFICATION X=path_list_append:b)
+        file(WRITE ${CMAKE_BINARY_DIR}/input.txt hi)
+        install(PROGRAMS tool.sh DESTINATION bin)
+        install(FILES d/w.txt DESTINATION share)
+        install(TARGETS two COMPONENT dev EXCLUDE_FROM_ALL)
+    """
+    files = {"main.cpp": MAIN, "tool.sh": "", "d/w.txt": "outer", "sub/d/w.txt": "inner"}
+    said, _ = imported(project.write(files | {"CMakeLists.txt": HOST + lists}), status=1)
+    for words in ("input.txt", "permissions with which CMake installs tool.sh", "component dev"):
+        assert words in said, said
+    project.build()
+    assert [path.read_text() for path in project.root.glob("build/gen/*/w.h")] == ["inner"]
+    assert [(test.timeout, test.env) for target in project.resolve().targets for test in target.tests] == [
+        (7, {"X": "a:b"})
+    ]
+    project.write(
+        {"CMakeLists.txt": HOST + lists.replace("COMMAND one", "COMMAND two").replace("FILES d", "FILES sub/d")}
+    )
+    said = project.call("import", "cmake", "--check").out
+    assert "first differs in program" in said and "share/w.txt differs in its source" in said

@@ -83,7 +83,7 @@ def compare_with_local(project, farm, manifest, *flags):
     ("manifest", "tools_sent"),
     [
         ("arches: [80, 90a]", {"cudafe++", "cicc", "ptxas"}),
-        ("arches: 80\nrdc: true\nflags: {host: -g, ptxas: -v}", {"cicc", "ptxas"}),
+        ("arches: 80\nrdc: true\nflags: {host: -g, ptxas: -v}", {"cudafe++", "cicc", "ptxas"}),
         ("arches: 80\nflags: {cuda: -lineinfo}", set()),
     ],
 )
@@ -116,6 +116,10 @@ def test_the_action_cache_serves_alone(fresh, farm):
         assert built(fresh, *flags) == here and set(sent(fresh).values()) == {"remote-cached"}
         assert "Execute" not in gateway.calls and gateway.received < 2_000_000
         assert "stored a result, and returned it" in fresh.call("doctor").out
+
+
+def heed_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A shell starts a background job with the signal ignored.
 
 
 def damaging(_, forward):
@@ -178,8 +182,11 @@ def test_many_stages_are_away_at_once_the_tool_is_sent_once_and_ctrl_c_ends_it(p
     with tempfile.TemporaryDirectory() as folder, casd(Path(folder)) as own, Gateway(own, Execute=waiting()) as gateway:
         command = [sys.executable, "-m", "gencuda", "build", "-j1", "--remote", gateway.address, "--remote-jobs", "6"]
         variables = os.environ | {"GENCUDA_REMOTE_PATIENCE": "999"}
-        with subprocess.Popen(command, cwd=project.root, env=variables, start_new_session=True) as build:
-            while gateway.calls["Execute"] < 6 and build.poll() is None:
+        with subprocess.Popen(
+            command, cwd=project.root, env=variables, start_new_session=True, preexec_fn=heed_ctrl_c
+        ) as build:
+            deadline = time.monotonic() + 120
+            while gateway.calls["Execute"] < 6 and build.poll() is None and time.monotonic() < deadline:
                 time.sleep(0.05)
             time.sleep(1)
             os.killpg(build.pid, signal.SIGINT)

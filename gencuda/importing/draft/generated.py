@@ -135,7 +135,10 @@ class Generated:
         # gencuda runs a command in the manifest's folder, which will do if the command names all its files in full.
         text = " ".join(word for words in spelled for word in words)
         is_relative = any(
-            "/" not in word and os.path.isfile(f"{folder}/{word}") for words in commands for word in words[1:]
+            not word.startswith("/") and os.path.exists(f"{folder}/{word}")
+            for words in commands
+            for word in words
+            if word
         )
         if folder != self._project.source and (is_relative or "$(out" not in text):
             spelled.insert(0, ["cd", "$(out_dir)" if folder == out_dir else self._draft.text(folder)])
@@ -182,8 +185,9 @@ def _title(path: str) -> str:
 
 
 def is_on_path(path: str) -> bool:
-    """Under its own name, as far as a user can tell."""
-    return os.access(path, os.X_OK) and bool(shutil.which(os.path.basename(path))) and "/bin/" in path
+    """Tells whether the program's bare name leads to it. A link in another folder may be another Python environment."""
+    found = shutil.which(os.path.basename(path)) if "/bin/" in path else None
+    return bool(found) and os.path.realpath(os.path.dirname(found or "")) == os.path.realpath(os.path.dirname(path))
 
 
 def _as_one_command(commands: list[list[str]]) -> list[str]:

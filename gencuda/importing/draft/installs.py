@@ -1,5 +1,6 @@
 """Carries what `cmake --install` would put where, and the names by which CMake's users find it."""
 
+import itertools
 import os
 import re
 from collections import defaultdict
@@ -18,9 +19,10 @@ from gencuda.resolve.targets.install_places import PACKAGE_FILE
 
 _OF_A_VERSION = re.compile(r".*(ConfigVersion|-config-version)\.cmake")
 _BOILERPLATE = re.compile(
-    r"(?i)#.*|@PACKAGE_INIT@|(include|find_dependency|find_package|check_required_components|if|endif|else"
+    r"(?i)#.*|@PACKAGE_INIT@|(check_required_components|if|endif|else"
     r"|get_filename_component|list\s*\(\s*\w+ CMAKE_MODULE_PATH)\b[^)]*\)"
 )
+_INCLUDE = re.compile(r"(?i)\binclude\s*\(([^)]*)\)")
 _EXPORTED = re.compile(r"add_library\((\S+) \w+ IMPORTED\)\n(?:\nset_target_properties\(.*\n((?:  .*\n)*))?")
 _USUAL_RUN_PATH = re.compile(r"\\?\$\{?ORIGIN\}?(/\.\.)*(/lib(64)?)?/?")
 
@@ -29,7 +31,9 @@ def carry_installs(draft: Draft, generated: Generated) -> None:
     project, files, folders = draft.project, list[tuple[str, str]](), list[tuple[str, str]]()
     for installer in project.installers:
         place = os.path.relpath(os.path.join(project.prefix, installer.get("destination", "")), project.prefix)
-        if place.startswith(".."):
+        if installer.get("isExcludeFromAll"):
+            draft.leave("the component {}, which CMake installs only when asked", installer["component"])
+        elif place.startswith(".."):
             draft.leave(f"what is installed in {installer['destination']}, which is not below the prefix")
         elif installer["type"] == "target":
             _carry_target(draft, installer["targetId"].partition("::@")[0], place)
@@ -40,6 +44,7 @@ def carry_installs(draft: Draft, generated: Generated) -> None:
             draft.leave(f"an install step of the kind '{installer['type']}'")
     for top, place in folders:
         files += ((f"{top}/{name}", name_there) for name, name_there in project.installed_from(top, place))
+    _list_what_a_copy_lacks(draft, files, folders)
     packages = [(path, name) for path, name in files if PACKAGE_FILE.fullmatch(name)]
     for installer in (installer for installer in project.installers if installer["type"] == "export"):
         packages = _carry_export(draft, generated, installer, packages)
@@ -49,6 +54,26 @@ def carry_installs(draft: Draft, generated: Generated) -> None:
         _carry_files(draft, generated, _less_usual_headers(draft, left), folders)
     for keys in (keys for keys in draft.targets.values() if keys.get("install") == {}):
         keys["install"] = True
+
+
+def _list_what_a_copy_lacks(draft: Draft, files: list[tuple[str, str]], folders: list[tuple[str, str]]) -> None:
+    """gencuda installs plain files with their sources' modes, and writes a version file by its own rule."""
+    project = draft.project
+    for call in (call for call in project.calls if project.is_its_own(call)):
+        words = call.arguments
+        if call.command == "install":
+            names = itertools.takewhile(lambda word: not word.isupper(), words[1:]) if words[0] == "PROGRAMS" else ()
+            paths = (os.path.join(call.folder, name) for name in names)
+            lacks_its_mode = any(os.path.isfile(path) and not os.access(path, os.X_OK) for path in paths)
+            if lacks_its_mode or {"PERMISSIONS", "FILE_PERMISSIONS", "DIRECTORY_PERMISSIONS"} & set(words):
+                draft.leave("the permissions with which CMake installs {}", words[1])
+        elif call.command == "write_basic_package_version_file" and "SameMajorVersion" not in words:
+            draft.leave("the COMPATIBILITY of {}: gencuda's is SameMajorVersion", os.path.basename(words[0]))
+    for name in (name for path, name in files if os.path.islink(path)):
+        draft.leave("that {} is installed as a link", name)
+    for top, _ in folders:
+        for folder in (folder for folder, inner, names in os.walk(top) if not inner and not names):
+            draft.leave("that CMake installs the empty folder {}", folder)
 
 
 def _carry_target(draft: Draft, name: str, place: str) -> None:
@@ -86,8 +111,14 @@ def _carry_export(
         draft.leave(f"the exported targets in {place}/{os.path.basename(path)}, which belong to no package there")
         return packages
     template = generated.configured.get(config, (config,))[0]
-    if config != path and os.path.isfile(template) and _BOILERPLATE.sub("", os.fsdecode(read(template))).strip():
-        draft.leave(f"what {template} does beyond defining the package's targets")
+    if config != path and os.path.isfile(template):
+        exports = [os.path.basename(other["paths"][0]) for other in project.installers if other["type"] == "export"]
+        known = (*exports, "CMakeFindDependencyMacro", "@")
+        text = _INCLUDE.sub(
+            lambda found: "" if any(name in found[1] for name in known) else found[0], os.fsdecode(read(template))
+        )
+        if _BOILERPLATE.sub("", text).strip():
+            draft.leave(f"what {template} does beyond defining the package's targets")
     by_exported_name = {target.properties["EXPORT_NAME"] or name: name for name, target in project.targets.items()}
     for title, lines in _EXPORTED.findall(os.fsdecode(read(path))):
         name = by_exported_name.get(
@@ -163,11 +194,10 @@ def _carry_files(
         folder, file = os.path.dirname(name) or ".", os.path.basename(name)
         try:
             if name.endswith(".pc"):
-                if file[:-3] not in draft.targets:
-                    raise NotCarriedError("gencuda writes a pkg-config file for each library, under the library's name")
-            elif draft.wanted.is_generated(path) and name.endswith(".cmake"):
+                raise NotCarriedError("gencuda writes its own pkg-config file for each library, under that one's name")
+            if draft.wanted.is_generated(path) and name.endswith(".cmake"):
                 raise NotCarriedError("it writes such scripts for its own build")
-            elif draft.wanted.is_generated(path):
+            if draft.wanted.is_generated(path):
                 included_as = next(
                     (own for made, own in draft.generated_as if made == path and os.path.basename(own) == file), file
                 )

@@ -191,7 +191,7 @@ class Libraries:
 
 
 def is_needless(library: str, link: LinkMeaning) -> bool:
-    """CMake adds to the toolkit's shared libraries what only their archives need, and gencuda adds to those."""
+    """Tells whether the link can do without a library that CMake adds beside every one of the toolkit's."""
     if library_name(library) in WITH_THE_RUNTIME:
         return link.cudart != "none"
     return library_name(library) == "culibos" and not any("_static" in other for other in link.libraries)

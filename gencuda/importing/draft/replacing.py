@@ -20,7 +20,7 @@ class Recipe(NamedTuple):
 
 
 def recipes(project: CMakeProject) -> dict[str, Recipe]:
-    """Returns them by the file that they give. Each is a guess from the trace, kept if it gives the very text."""
+    """Returns how each written file was made from a template. A guess is kept only if it gives the file's very text."""
     found, latest = {}, Recipe("", {})
     for call in project.calls:
         action, *words = call.as_written or [""]

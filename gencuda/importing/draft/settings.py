@@ -37,7 +37,7 @@ _REACHES = {
 
 
 def _shared(compiles: Sequence[WantedCompile]) -> Iterator[Placed]:
-    """The settings of all the compiles that they could reach, or else of all those of some languages."""
+    """Yields each setting that all these compiles have, or that all those of some languages have."""
     sets = {
         language: [set(item.settings) for item in compiles if item.language == language]
         for language in {item.language for item in compiles}
@@ -175,7 +175,7 @@ class Settings:
             self._bundle(family, list(same))
 
     def _bundle(self, names: Sequence[str], forms: list[Placed]) -> bool:
-        """Returns whether that was worth it."""
+        """Moves settings that these targets share into a target of their own, if that is shorter, and says whether."""
         if len(forms) < 3 or (len(names) - 1) * sum(len(str(form.setting)) for form in forms) <= _WORTH_A_BUNDLE:
             return False
         keys: Keys = {"type": KIND_BY_CMAKE_TYPE["INTERFACE_LIBRARY"].name, "public": {}}

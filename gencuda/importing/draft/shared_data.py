@@ -9,7 +9,7 @@ from gencuda.importing.draft.manifest import Draft
 
 
 def settle_data(draft: Draft) -> None:
-    """Of two equal files one serves both programs. Of two others, the second is left to the user."""
+    """Keeps one copy of equal files with one name. If two such files differ, lists the second as not carried."""
     first: dict[str, tuple[str, str]] = {}
     for name, keys in draft.targets.items():
         kept = []

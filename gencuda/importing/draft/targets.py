@@ -101,7 +101,7 @@ def _carry_device_link(draft: Draft, name: str) -> None:
 
 
 def _carry_other_commands(draft: Draft, generated: Generated) -> None:
-    """Those whose outputs no compile reads."""
+    """Carries the custom commands whose outputs no compile reads."""
     project = draft.project
     for step in (
         step for step in project.steps.all if step.rule == "CUSTOM_COMMAND" and not generated.is_carried(step)
@@ -125,7 +125,7 @@ def _carry_other_commands(draft: Draft, generated: Generated) -> None:
 
 
 def _carry_other_files(draft: Draft, generated: Generated) -> None:
-    """Those that CMake writes as it configures, and no compile reads."""
+    """Carries or lists the files that CMake writes as it configures, and that no compile reads."""
     project, carried = draft.project, {path for path, _ in draft.generated_as}
     compiles = (item for items in draft.wanted.compiles.values() for item in items)
     # One that a compile reads and that cannot be carried has disabled its target, which says so.
@@ -178,7 +178,7 @@ def _tidy(draft: Draft) -> None:
 
 
 def disable_broken(draft: Draft) -> None:
-    """With all that needs them. They stay in the manifest, for the user to finish."""
+    """Disables the targets that cannot be built, and all that need them. They stay there for the user to finish."""
     pending = list(draft.broken)
     while pending:
         name = pending.pop()

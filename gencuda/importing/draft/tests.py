@@ -7,12 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from gencuda.disk.files import read
 from gencuda.disk.layout import is_within
 from gencuda.importing.draft.generated import Generated, is_on_path
 from gencuda.importing.draft.manifest import Draft, Keys, NotCarriedError
 from gencuda.manifest.kinds import KIND_BY_CMAKE_TYPE
 
-_AS_IN_CTEST = {"timeout": "1500", "skip_status": "none", "googletest": False}
+_AS_IN_CTEST = {"skip_status": "none", "googletest": False}
 _OF_NO_CONSEQUENCE = (
     "COST",
     "PROCESSORS",
@@ -64,7 +65,39 @@ def carry_tests(draft: Draft, generated: Generated) -> None:
     _carry_order([(owner or scripts, keys, properties) for owner, keys, properties in carried])
     for owner, tests in by_target.items():
         draft.targets[owner or scripts]["test"] = tests if tests[1:] else tests[0]
-        draft.top["test_defaults"] = _AS_IN_CTEST
+        draft.top["test_defaults"] = {"timeout": _usual_timeout(draft), **_AS_IN_CTEST}
+    _list_what_their_folders_hold(draft, [properties for _, _, properties in carried])
+
+
+def _usual_timeout(draft: Draft) -> str:
+    path = f"{draft.project.build}/DartConfiguration.tcl"
+    found = re.search(rb"(?m)^TimeOut: *([1-9][0-9]*)", read(path)) if os.path.isfile(path) else None
+    return found[1].decode() if found else "1500"
+
+
+def _folder_of(draft: Draft, properties: dict[str, Any]) -> str:
+    return os.path.normpath(os.path.join(draft.project.build, _one(properties.get("WORKING_DIRECTORY", ""))))
+
+
+def _list_what_their_folders_hold(draft: Draft, tests: list[dict[str, Any]]) -> None:
+    """A test that ran in CMake's build folder runs beside its program here, where it may miss files that lay there."""
+    project, by_fixture = draft.project, defaultdict[str, set[str]](set)
+    folders = {folder for test in tests if is_within(folder := _folder_of(draft, test), project.build)}
+    for test in tests:
+        for fixture in (name for kind in _ABOUT_ORDER[1:] for name in test.get(kind, ())):
+            by_fixture[fixture].add(_folder_of(draft, test))
+    for fixture in (name for name, own in by_fixture.items() if len(own) > 1 and own & folders):
+        draft.leave("that the tests of the fixture {} run in different folders", fixture)
+    carried = {path for path, _ in draft.generated_as}
+    for call in (call for call in project.calls if call.command == "file" and project.is_its_own(call)):
+        count = {"WRITE": 2, "TOUCH": None, "MAKE_DIRECTORY": None}.get(call.arguments[0], 1)
+        for path in (project.output_of(call, name) for name in call.arguments[1:count]):
+            is_for_the_build = (
+                path.endswith(".cmake") or "/CMakeFiles/" in path or any(is_within(own, path) for own in carried)
+            )
+            is_there = os.path.isfile(path) or (os.path.isdir(path) and not os.listdir(path))
+            if is_there and not is_for_the_build and {path, os.path.dirname(path)} & folders:
+                draft.leave("{}, which CMake makes where a test runs", path)
 
 
 def _discovered(draft: Draft) -> Iterator[tuple[str, list[str], dict[str, Any]]]:
@@ -99,6 +132,7 @@ def _carry_order(tests: list[tuple[str, Keys, dict[str, Any]]]) -> None:
         after += (
             title for name in properties.get("FIXTURES_CLEANUP", ()) for title in having["FIXTURES_REQUIRED", name]
         )
+        keys |= {"cleans_up": True} if properties.get("FIXTURES_CLEANUP") else {}
         for key, titles in (("needs", needs), ("after", [title for title in after if title not in needs])):
             keys |= {key: list(dict.fromkeys(titles))} if titles else {}
 
@@ -108,9 +142,7 @@ class _Test:
         self._draft, self._generated, self._command, self._properties = draft, generated, command, properties
         owners = (draft.project.owner_of.get(os.path.normpath(word.rpartition("=")[2])) for word in command)
         self._owner = next((owner for owner in owners if owner and owner.type == "EXECUTABLE"), None)
-        self._folder = os.path.normpath(
-            os.path.join(draft.project.build, _one(properties.get("WORKING_DIRECTORY", "")))
-        )
+        self._folder = _folder_of(draft, properties)
 
     def keys(self) -> tuple[str, Keys]:
         """Returns the target that the test belongs to, which is empty if it runs none of the project's programs."""
@@ -122,7 +154,7 @@ class _Test:
         keys: Keys = {"command": [first, *others]} if first != "$(out)" else {"args": others} if others else {}
         if not is_within(self._folder, self._draft.project.build):
             keys["folder"] = self._draft.path(self._folder)
-        for name, value in self._properties.items():
+        for name, value in sorted(self._properties.items()):  # ENVIRONMENT comes before its changes.
             keys |= self._keys_for(name, value, keys)
         return self._owner.name if self._owner else "", keys
 
@@ -137,10 +169,10 @@ class _Test:
         if name in ("TIMEOUT", "SKIP_RETURN_CODE"):
             return {"timeout" if name == "TIMEOUT" else "skip_status": f"{float(_one(value)) or 1e7:.10g}"}
         if name in ("ENVIRONMENT", "ENVIRONMENT_MODIFICATION"):
-            pairs = (entry.partition("=") for entry in value)
-            spell = self._word if name == "ENVIRONMENT" else None
-            own = {key: spell(text) if spell else self._modified(key, text) for key, _, text in pairs}
-            return {"env": keys.get("env", {}) | own}
+            variables = dict(keys.get("env", {}))
+            for key, _, text in (entry.partition("=") for entry in value):
+                variables[key] = self._word(text) if name == "ENVIRONMENT" else self._modified(key, text, variables)
+            return {"env": variables}
         if name in (
             *_OF_NO_CONSEQUENCE,
             *_ABOUT_ORDER,
@@ -149,9 +181,10 @@ class _Test:
             return {}
         raise NotCarriedError(f"gencuda has nothing like its {name}")
 
-    def _modified(self, variable: str, change: str) -> str:
+    def _modified(self, variable: str, change: str, variables: dict[str, str]) -> str:
         operation, _, text = change.partition(":")
-        before, text = f"$(env.{variable}:-)", self._word(text)
+        # An empty entry would mean the current folder, so a variable that is unset gives one that leads nowhere.
+        before, text = variables.get(variable) or f"$(env.{variable}:-/nonexistent)", self._word(text)
         forms = {"set": text, "path_list_prepend": f"{text}:{before}", "path_list_append": f"{before}:{text}"}
         if operation not in forms:
             raise NotCarriedError(f"gencuda has nothing like its change '{operation}' to {variable}")
@@ -179,7 +212,7 @@ def _one(value: Any) -> str:
 
 
 def _as_pythons_pattern(pattern: str) -> str:
-    """CMake's have no counts in braces and no classes after a backslash, and their `$` is the very end."""
+    """Translates one of CMake's regular expressions, where braces are plain, `\\d` is `d`, and `$` is the very end."""
     pieces = re.findall(r"(?s)\\.|\[\^?\]?[^\]]*\]|.", pattern)
 
     def piece(text: str) -> str:

@@ -1,5 +1,6 @@
 """What the stamps stand for: `$(version)`, `$(git.…)`, `$(fetch.…)`, and the versions of files and tools."""
 
+import ast
 import functools
 import os
 import platform
@@ -18,7 +19,6 @@ from gencuda.toolchain.toolchain import Toolchain
 _VERSION_PARTS = ("major", "minor", "patch")
 _NUMBERS_THAT_MATTER = {"cuda": 1, "torch": 2, "python": 2}
 """A build runs with any release of these whose version starts with the same numbers."""
-_VERSION_IN_PYTHON = re.compile(r"""(?m)^(?:\w+ *= *)?__version__\b[\w :=]*["']([^"'\n]+)["']\s*(?:#|$)""")
 
 
 class Facts:
@@ -54,7 +54,7 @@ class Facts:
             if not has_default:
                 hint = f"give it a default, as in $({path}:-unknown)"
                 raise ManifestError(f"$({path}) has no value: {reason}", name.position, hint) from None
-            if not reason.is_expected:
+            if not reason.is_expected or (first == "git" and self._versions):  # An sdist has left git behind.
                 self._report(Notice("warning", f"$({path}) takes its default: {reason}", name.position))
             return default
         return None
@@ -63,8 +63,15 @@ class Facts:
         """Reads a Python file's `__version__` without running it, or the only word of any other file."""
         if not self._machine.watcher.file(path := os.path.join(folder, file.value)):
             raise stamps.NoAnswer(f"{file.value} does not exist")
-        text, is_python = read(path).decode("utf-8-sig", "replace"), path.endswith(".py")
-        if len(found := set(_VERSION_IN_PYTHON.findall(text) if is_python else text.split())) != 1:
+        is_python = path.endswith(".py")
+        if (
+            len(
+                found := _versions_set_by(read(path))
+                if is_python
+                else set(read(path).decode("utf-8-sig", "replace").split())
+            )
+            != 1
+        ):
             wanted = "set `__version__` to one string, outside any function" if is_python else "hold only the version"
             raise ManifestError(f"{file.value} must {wanted}", file.position)
         return found.pop()
@@ -80,6 +87,25 @@ class Facts:
                 raise stamps.NoAnswer(f"'{fetched.source.name}' is fetched without its tags")
             return fetched.commit if question.value == "commit" else fetched.commit[:SHORT_COMMIT]
         return self._ask_git(self._machine, top, folder, question.value)
+
+
+def _versions_set_by(code: bytes) -> set[str]:
+    """Returns the strings that Python code gives `__version__`, or nothing if it also sets that in any other way."""
+    try:
+        tree = ast.parse(code)
+    except (SyntaxError, ValueError):
+        return set()
+    plain = {
+        target: item.value.value
+        for item in tree.body
+        if isinstance(item, (ast.Assign, ast.AnnAssign))
+        and isinstance(item.value, ast.Constant)
+        and isinstance(item.value.value, str)
+        for target in (item.targets if isinstance(item, ast.Assign) else [item.target])
+    }
+    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id == "__version__")
+    places = [name for name in names if isinstance(name.ctx, ast.Store)]
+    return {plain[name] for name in places} if all(name in plain for name in places) else set()
 
 
 def _version(name: Text, here: Subproject, part: str, expand: Callable[[Subproject, Text], str]) -> str:

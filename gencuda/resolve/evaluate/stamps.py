@@ -38,14 +38,22 @@ def ask_git(machine: Machine, top: str, folder: str, question: str) -> str:
     if not is_within(checkout, top) and run_git(git, top, "cat-file", "-e", "HEAD:./")[0] is None:
         raise NoAnswer(f"the checkout at {checkout} has not committed this project")
     answer = _require(git, folder, *QUESTIONS[question])
-    return _version_from(answer) if question == "version" else answer
+    if question != "version":
+        return answer
+    tag, distance, _ = answer.rsplit("-", 2)
+    # A candidate that became the release has both tags, and git may name either.
+    beside = _require(
+        git, folder, "tag", "--sort=-version:refname", "--points-at", f"refs/tags/{tag}^{{commit}}"
+    ).split()
+    release = next((name for name in beside if re.fullmatch(r"v?[0-9]+(\.[0-9]+)+", name)), tag)
+    return _version_from(release.removeprefix("v"), distance)
 
 
-def _version_from(description: str) -> str:
+def _version_from(tag: str, distance: str) -> str:
     """Returns the tag's version, or for a later commit a development version that sorts before the next tag."""
-    tag, distance, _ = description.removeprefix("v").rsplit("-", 2)
     if distance == "0":
         return tag
+    tag = tag.partition("+")[0]  # The label described that commit's build.
     if re.search(r"dev[0-9]*$", tag):
         return re.sub(r"[0-9]*$", lambda found: str(int(found[0] or 0) + int(distance)), tag, count=1)
     return re.sub(r"[0-9]+(?=[^0-9]*$)", lambda found: str(int(found[0]) + 1), tag) + f".dev{distance}"

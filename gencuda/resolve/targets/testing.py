@@ -70,6 +70,7 @@ def _test(outline: Outline, scope: Scope, target: Target, name: str, test: TestR
         locks=_plain(scope, test.locks),
         after=_plain(scope, test.after),
         needs=_plain(scope, test.needs),
+        cleans_up=scope.boolean(test.cleans_up),
         is_disabled=scope.boolean(test.disabled),
         is_googletest=scope.boolean(test.googletest) if test.googletest else is_plain and _uses_googletest(target),
         fails=scope.boolean(test.fails),

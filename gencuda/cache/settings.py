@@ -14,7 +14,7 @@ _BOOLEANS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("",
 
 
 def parse_size(text: str, name: str) -> int:
-    """In bytes. `name` is the flag or variable that gave it."""
+    """Returns the size in bytes. `name` is the flag or variable that gave it."""
     number = text.strip().upper().removesuffix("B").removesuffix("I")
     digits = number.rstrip("KMGT")
     unit, digits = number[len(digits) :], digits.strip()

@@ -13,7 +13,7 @@ OWNERSHIP = "# Written by gencuda."
 
 
 def is_within(path: str, folder: str) -> bool:
-    """Also true of the folder itself."""
+    """Tells whether the path is the folder or lies below it."""
     return path.startswith(folder) and (path[len(folder) : len(folder) + 1] in ("", "/") or folder == "/")
 
 

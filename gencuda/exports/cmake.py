@@ -23,7 +23,7 @@ class Step(NamedTuple):
 
 
 def _quoted(text: str) -> str:
-    """One argument of a CMake command."""
+    """Returns the text as one argument of a CMake command."""
     escaped = re.sub(r'([\\"$])', r"\\\1", text).replace("\\$<", "$<")
     return '"' + escaped.replace(PREFIX, "${prefix}").replace(TOOLKIT, "${cuda_root}") + '"'
 

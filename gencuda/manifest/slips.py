@@ -189,7 +189,7 @@ def library(text: Text, place: Place, targets: Container[str]) -> Iterator[Notic
 
 
 def arguments(given: Arguments, place: Place, *, runs_scripts: bool = False) -> Iterator[Notice]:
-    """For any program, which no shell stands before."""
+    """Finds the slips in a program's arguments that come from expecting a shell."""
     before = ""
     for text in given.items:
         options = text.value.split() if given.lone else [before]

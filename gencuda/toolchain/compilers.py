@@ -76,7 +76,7 @@ class Compilers:
 
     @property
     def is_named(self) -> bool:
-        """Whether anyone chose the compiler that nvcc uses."""
+        """Tells whether anyone chose the compiler that nvcc uses."""
         return bool(self.one_serves_all or self._only_for_nvcc() or self._from_environment("CXX"))
 
     def _only_for_nvcc(self) -> Named | None:
@@ -110,7 +110,7 @@ class Compilers:
 
     @cached_property
     def library_folders(self) -> list[str]:
-        """Where the linker looks without being told."""
+        """Returns the folders in which the linker looks without being told."""
         answer = self._machine.run([self.cxx, "-print-search-dirs"])
         found = re.search(r"^libraries: =(.*)$", answer.stdout, re.MULTILINE)
         folders = [*(found[1].split(":") if found else ()), *(SEARCHED_BY_LD_ALONE if self._spec.runs_here else ())]

@@ -101,7 +101,7 @@ class GpuCompiler(Compiler, Protocol):
         """Names the compiler in messages. Objects of compilers with different titles do not share a device link."""
 
     def link_flags(self, own: Mapping[str, Texts], inputs: Sequence[Texts], lto: bool, keeps_kernels: bool) -> Texts:
-        """For a device link. `own` holds the target's flags by tool, and `inputs` the `cuda` flags of what it links.
+        """Returns a device link's flags, from the target's `own` by tool and the `cuda` flags of its `inputs`.
 
         With `keeps_kernels`, even a kernel that no input launches stays.
         """

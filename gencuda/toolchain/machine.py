@@ -123,7 +123,7 @@ class Machine:
         return identity.digest
 
     def scratch_folder(self) -> str:
-        """For tools that must write files to answer. It lasts until `clean_up`."""
+        """Returns a folder for tools that must write files to answer. It lasts until `clean_up`."""
         import tempfile
 
         self._scratch = self._scratch or os.path.realpath(tempfile.mkdtemp(prefix="gencuda-"))

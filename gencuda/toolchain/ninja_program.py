@@ -10,7 +10,7 @@ from gencuda.manifest.versions import numbers
 
 
 def ninja_version(ninja: str) -> str:
-    """Empty if it cannot be run."""
+    """Returns that Ninja's version, or an empty string if it cannot be run."""
     try:
         return subprocess.run([ninja, "--version"], capture_output=True, text=True, check=False).stdout.strip()
     except OSError:

@@ -60,7 +60,7 @@ class Toolkit(NamedTuple):
         return folder if folder.endswith("-packages/nvidia") else ""
 
     def clang_flags(self, shim_folder: str) -> tuple[str, ...]:
-        """To parse CUDA with. One fixed arch that every clang knows, since only the host side is parsed."""
+        """Returns the flags with which clangd parses CUDA. Any arch will do, since only the host side is parsed."""
         return (
             *("-xcuda", f"--cuda-path={self.clang_root}", "--cuda-gpu-arch=sm_80", "--cuda-host-only", "-nocudalib"),
             *("--no-cuda-version-check", "-Wno-unknown-cuda-version", "-Qunused-arguments"),

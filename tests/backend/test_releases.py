@@ -59,7 +59,9 @@ def test_a_version_from_a_file_follows_the_file(project, name, text):
 
 def test_an_older_form_of_licence_and_a_package_of_another_name_are_shipped(project):
     files = {"pyproject.toml": PYPROJECT.replace("[project]", "[project]\n    license = {text = 'MIT'}")}
-    project.write(files | {"LICENSE": "text", "src/other/__init__.py": ""}).manifest("version: 1\ntype: headers")
+    project.write(files | {"LICENSE": "text", "src/other/__init__.py": ""}).manifest(
+        f"version: 1\n{EXTENSION}module: a", "a.c"
+    )
     names = zipfile.ZipFile(built(project)).namelist()
     assert {"my_op-1.dist-info/licenses/LICENSE", "other/__init__.py"} <= set(names)
 

@@ -11,6 +11,7 @@ WATCHED = "_gencuda_watched"
 """properties.cmake sets this to each value of a watched variable, which puts the value into the trace."""
 _COMMANDS = (
     '"cmd":"(?:configure_file|file|find_package|pkg_check_modules|pkg_search_module|add_library|fetchcontent_declare'
+    "|install|write_basic_package_version_file"
     "|project|gtest_discover_tests|set_(?:target_|source_files_|directory_)properties|set_property"
     '|execute_process|try_run|cmake_host_system_information|site_name|processorcount)"'
     f'|"args":\\["(?:REPLACE"|TIMESTAMP"|RANDOM"|CMAKE_\\w+",".*"cmd":"set"|{WATCHED}")'

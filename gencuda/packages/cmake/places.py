@@ -21,7 +21,7 @@ def _prefix_variables(name: str) -> list[str]:
 
 
 def prefixes(toolchain: Toolchain, name: str) -> list[str]:
-    """In the order of search; the system's follow. An environment holds code for this machine alone."""
+    """Lists the prefixes to search before the system's. A cross build leaves out environments."""
     getenv = toolchain.machine.getenv
     named = (getenv(variable) or "" for variable in _prefix_variables(name))
     found = [entry for value in named for entry in value.replace(";", ":").split(":")]

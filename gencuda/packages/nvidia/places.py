@@ -18,7 +18,7 @@ class Place(NamedTuple):
 
 
 def places(toolchain: Toolchain) -> Iterator[Place]:
-    """In the order of search. Most searches end at the first, so the rest are looked at only on demand."""
+    """Yields the places in the order of search, one at a time, since most searches end at the first."""
     toolkit = toolchain.require_toolkit()
     yield from (Place(folder, is_system=folder in SYSTEM_FOLDERS) for folder in toolkit.library_folders)
     for prefix in _prefixes(toolkit):

@@ -25,7 +25,7 @@ def python_headers(watcher: Watcher) -> Package | Missing:
 
 
 def package_folder(watcher: Watcher, name: str) -> str:
-    """Empty if it is not installed. Installing, upgrading or removing it is noticed."""
+    """Returns the package's folder, or an empty string. Installing, upgrading or removing it is noticed."""
     for folder in site_folders():
         watcher.file(f"{folder}/{name}/__init__.py")
     importlib.invalidate_caches()

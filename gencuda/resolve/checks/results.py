@@ -30,7 +30,7 @@ class Checks:
         self._being_prepared: set[Text] = set()
 
     def passes(self, asker: Scope, name: str) -> bool:
-        """With the toolchain of the scope that asks."""
+        """Tells whether the check holds with the toolchain of the scope that asks."""
         owner = asker.here.declaring_check(name)
         assert owner
         key = next(key for key in owner.manifest.checks if key.value == name)

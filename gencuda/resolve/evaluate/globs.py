@@ -64,7 +64,7 @@ class Globs:
         return name in self._names[folder] or (bool(self._watcher.file(path)) and os.path.isfile(path))
 
     def files(self, folder: str, written: Text, what: str) -> list[str]:
-        """At least one existing file, sorted."""
+        """Returns the files that the entry names, sorted. It is an error if there is none."""
         if self.is_pattern(folder, written.value):
             found = sorted(set(self._walk(*self._split(folder, written.value), want_files=True)))
             if not found:

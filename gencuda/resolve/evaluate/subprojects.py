@@ -32,7 +32,7 @@ class Tree:
         self._defaults: dict[str, Default] = {}
 
     def add(self, top: Subproject) -> list[Subproject]:
-        """It and those that it lists. Breadth first, so that options nearer the root are declared first."""
+        """Adds a subproject and those that it lists, level by level, so that options nearer the root come first."""
         loaded = [top]
         listed_at: dict[str, tuple[Text, str]] = {top.folder: (Text("", top.manifest.position), "")}
         for current in loaded:  # It grows meanwhile.

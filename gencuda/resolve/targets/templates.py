@@ -26,7 +26,7 @@ _NOT_BESIDE = {
 
 
 def template_path(outline: Outline) -> str:
-    """Empty if the target has none."""
+    """Returns the path of the target's template, or an empty string."""
     keys = {key: position for block in outline.blocks for key, position in block.keys.items()}
     for own, others in _NOT_BESIDE.items():
         for key in (key for key in others if own in keys and key in keys):

@@ -29,7 +29,7 @@ def _version(machine: Machine, program: str) -> str:
 
 
 def find_clang(machine: Machine, named: Named) -> tuple[str, str]:
-    """Its path and version. Plain `clang` means any on PATH that is new enough."""
+    """Returns clang's path and version. Plain `clang` means any on PATH that is new enough."""
     name, position = named.program.value, named.program.position
     if name == "clang":
         names = ("clang++", "clang", *map(os.path.basename, installed_compilers(machine)))

@@ -33,7 +33,7 @@ class CommandReader:
             self._take_a_value.update([short] if value else [])
 
     def _options(self, arguments: Sequence[str]) -> Iterator[tuple[str, str, tuple[str, ...]]]:
-        """Each one's short name, value and words. The name is empty for one that nvcc would hand to the host."""
+        """Lists each option's short name, value and words. The name is empty for one that goes to the host."""
         words = iter(arguments)
         for word in words:
             name, equals, value = word.partition("=")

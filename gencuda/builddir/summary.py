@@ -65,7 +65,7 @@ class Summary(NamedTuple):
         return int(value) if value else given
 
     def labels(self, names: list[str]) -> list[str]:
-        """Returns the full labels of the named targets, or None if none is named, which means all."""
+        """Returns the full labels of the named targets. An empty list means all of them."""
         everything = names == ["all"] and not any(target.name == "all" for target in self.targets)
         return [] if everything else [self.find(name).label for name in names]
 

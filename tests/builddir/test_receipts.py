@@ -19,9 +19,9 @@ def older(project, name, text):
 
 def test_an_output_without_a_receipt_is_built_again(project, each_ninja):
     project.write({"gencuda.yaml": "sources: a.c\ninclude_roots: .", "a.c": RETURNS_N, "n.h": "#define N 1"}).build()
-    shutil.rmtree(project / "build/.gencuda/receipts-2")
+    shutil.rmtree(project / "build/.gencuda/receipts-3")
     assert project.make() == {"a.c.o", "demo"}
-    for receipt in (project / "build/.gencuda/receipts-2").iterdir():
+    for receipt in (project / "build/.gencuda/receipts-3").iterdir():
         receipt.write_bytes(receipt.read_bytes()[:40])
         os.utime(receipt, (1, 1))
     assert project.build() == {"a.c.o", "demo"}

@@ -307,7 +307,7 @@ def test_clear_empties_the_cache_and_nothing_else(project):
     [
         (("--cache", "http://me:secret@cache.example/x"), {}, "put a token in GENCUDA_CACHE_TOKEN"),
         (("--cache", "off"), {"GENCUDA_CACHE": "http://cache.example/x?token=secret"}, "no user, password or query"),
-        (("--cache", "s3://bucket"), {}, "must look like http://"),
+        (("--cache", "ftp://bucket"), {}, "must look like http://"),
         (("--cache", "http://cache.example:port"), {}, "must look like http://"),
         (("--memory", "lots"), {}, "--memory takes a size such as"),
         (("--cache", "localhost:8080/x"), {}, "must look like http://"),

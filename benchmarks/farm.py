@@ -51,7 +51,7 @@ def clean_build(root, name, *flags):
     with contextlib.suppress(ChildProcessError):
         while True:
             os.wait()
-    objects = {path: path.read_bytes() for path in root.rglob("*.o")}
+    objects = {path: path.read_bytes() for path in (root / "build").rglob("*.o")}
     history = read_history(str(root / "build/.gencuda"))
     (root / "build").rename(root / f".{name}-build")
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, objects, history

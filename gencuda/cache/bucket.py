@@ -10,61 +10,74 @@ from datetime import timedelta
 from typing import Any, TypeVar
 
 from gencuda.cache.entries import FORMAT
-from gencuda.cache.server import RefusalError, ServerError, use_installed_packages
+from gencuda.cache.server import Patience, RefusalError, ServerError, use_installed_packages
 from gencuda.cache.settings import READ_ONLY_VARIABLE
 
 _Answer = TypeVar("_Answer")
 _FROM_AN_AWS_PROFILE = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token", "region", "endpoint_url")
-_REASONS = (
-    r"<Code>(\w+)</Code>|(timed out|Connection refused|dns error|certificate|region|\b[45][0-9][0-9] [A-Z][A-Za-z ]+)"
-)
+_ENDPOINTS = ("AWS_ENDPOINT_URL", "AWS_ENDPOINT")
+_CODE = re.compile(r"<Code>(\w+)</Code>")
+_MEANING_ABSENT = ("NoSuchKey", "BlobNotFound", "AccessDenied")
+"""S3 gives the last for a missing object to whoever may not list the bucket."""
 
 
 class Bucket:
     def __init__(self, url: str) -> None:
-        self._url = url
+        self._url, self._patience = url, Patience()
 
     def get(self, key: str) -> bytes | None:
-        """S3 answers 403 for a missing object to whoever may not list the bucket."""
+        def download(store: Any) -> bytes:
+            found = store.get(f"{FORMAT}-{key}")
+            self._patience.allow_for(found.meta["size"])
+            return bytes(found.bytes())
+
         try:
-            return self._ask(lambda store: bytes(store.get(f"{FORMAT}-{key}").bytes()))
-        except RefusalError:
+            return self._ask(download)
+        except _AbsentError:
             return None
 
     def put(self, key: str, entry: bytes) -> None:
+        self._patience.allow_for(len(entry))
         self._ask(lambda store: store.put(f"{FORMAT}-{key}", entry, use_multipart=False))
 
     def _ask(self, question: Callable[[Any], _Answer]) -> _Answer:
+        """Puts errors into gencuda's own words, since the library's text could hold a signed address or a key."""
         use_installed_packages()
         try:
-            from obstore.exceptions import BaseError, PermissionDeniedError
+            from obstore.exceptions import PermissionDeniedError
         except ImportError:
             raise ServerError(f"cannot be reached (gencuda[bucket] is not installed for {sys.executable})") from None
         try:
-            return question(_store(self._url))
-        except FileNotFoundError:
-            raise RefusalError("has no such bucket") from None
-        except PermissionDeniedError:
-            raise RefusalError(f"denied access (check the credentials, or set {READ_ONLY_VARIABLE}=1)") from None
-        except (BaseError, OSError, ValueError, configparser.Error) as error:
-            # The library's whole text could hold a signed address or a key.
-            reasons = dict.fromkeys("".join(found).strip() for found in re.findall(_REASONS, str(error)))
-            raise ServerError(f"cannot be used ({', '.join(reasons) or 'check its credentials'})") from None
+            store = _store(self._url)
+            return self._patience.wait_for(lambda: question(store))
+        except (ServerError, KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # obstore's panics are no ordinary exceptions.
+            code = found[1] if (found := _CODE.search(str(error))) else ""
+            if isinstance(error, (FileNotFoundError, PermissionDeniedError)) and code in ("", *_MEANING_ABSENT):
+                raise _AbsentError(f"denied access (check the credentials, or set {READ_ONLY_VARIABLE}=1)") from None
+            hint = "check its endpoint, region and credentials"
+            raise ServerError(f"answered {code}" if code else f"cannot be reached ({hint})") from None
+
+
+class _AbsentError(RefusalError):
+    """The store has no such object for this user. After an upload, that is a refusal."""
 
 
 @functools.cache
 def _store(url: str) -> Any:
     from obstore.store import from_url
 
+    for name, value in os.environ.items():
+        if name.startswith(("AWS_", "AZURE_", "GOOGLE_")):
+            os.putenv(name, value.strip())  # obstore panics at the carriage return that a file of variables may leave.
+            if name in _ENDPOINTS and value.strip() and not value.strip().startswith(("http://", "https://")):
+                raise ServerError(f"cannot be reached ({name} must start with http:// or https://)")
     scheme, _, rest = url.partition("://")
     options: dict[str, Any] = {
         "config": _aws_profile() if scheme.lower() == "s3" else {},
         # Plain HTTP is used only with an endpoint that the user has named so.
-        "client_options": {
-            "allow_http": True,
-            "connect_timeout": timedelta(seconds=3),
-            "timeout": timedelta(seconds=60),
-        },
+        "client_options": {"allow_http": True, "timeout": timedelta(hours=1)},  # The patience ends it sooner.
         "retry_config": {"max_retries": 1, "retry_timeout": timedelta(seconds=5)},
     }
     return from_url(f"{scheme.lower()}://{rest}", **options)
@@ -85,7 +98,7 @@ def _aws_profile() -> dict[str, str]:
         found |= {key: parser[section][key] for key in _FROM_AN_AWS_PROFILE if parser.has_option(section, key)}
     overridden_by = {
         "region": ("AWS_REGION", "AWS_DEFAULT_REGION"),
-        "endpoint_url": ("AWS_ENDPOINT_URL", "AWS_ENDPOINT"),
+        "endpoint_url": _ENDPOINTS,
     }
     return {
         key: value

@@ -6,7 +6,8 @@ import site
 import sys
 import threading
 import time
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 
 from gencuda.cache.entries import FORMAT, MOST_BYTES
 from gencuda.cache.settings import READ_ONLY_VARIABLE, TOKEN_VARIABLE, shown_size
@@ -21,6 +22,7 @@ _SECONDS_PER_ANSWER = 0.2
 """Each answer earns it this much more, so that a distant server is not taken for a slow one."""
 _POLL_SECONDS = 0.1
 _PIECE = 1 << 16
+_Answer = TypeVar("_Answer")
 
 
 class ServerError(Exception):
@@ -50,11 +52,41 @@ def trusted_certificates() -> str | bool:
     return paths.cafile or paths.capath or True
 
 
+class Patience:
+    """How much longer one step will wait for a server."""
+
+    def __init__(self) -> None:
+        self._seconds_left: float = _PATIENCE_SECONDS
+
+    def allow_for(self, size: int) -> None:
+        self._seconds_left += size / _SLOWEST_BYTES_PER_SECOND
+
+    def wait_for(self, exchange: Callable[[], _Answer]) -> _Answer:
+        """Uses a thread, since a socket's timeout covers neither looking up a name nor an answer that trickles."""
+        answers: list[_Answer] = []
+        errors: list[BaseException] = []
+
+        def run() -> None:
+            try:
+                answers.append(exchange())
+            except BaseException as error:
+                errors.append(error)
+
+        started, thread = time.monotonic(), threading.Thread(target=run, daemon=True)
+        thread.start()
+        while thread.is_alive() and time.monotonic() - started < self._seconds_left:
+            thread.join(_POLL_SECONDS)
+        self._seconds_left += _SECONDS_PER_ANSWER - (time.monotonic() - started)
+        if not answers:
+            raise errors[0] if errors else ServerError("is too slow")
+        return answers[0]
+
+
 class Server:
     def __init__(self, url: str, token: str) -> None:
         self._prefix = f"{url}/{FORMAT}-"
         self._token = token
-        self._seconds_left: float = _PATIENCE_SECONDS
+        self._patience = Patience()
 
     def get(self, key: str) -> bytes | None:
         status, body = self._ask("GET", key, None)
@@ -71,39 +103,24 @@ class Server:
             raise _refusal("PUT", status, f"check {TOKEN_VARIABLE}, or set {READ_ONLY_VARIABLE}=1")
 
     def _ask(self, method: str, key: str, body: bytes | None) -> tuple[int, bytes]:
-        """Asks in a thread, since a socket's timeout covers neither looking up a name nor an answer that trickles."""
-        outcome: list[tuple[int, bytes] | Exception] = []
         session = _session(self._prefix, self._token)
 
-        def exchange() -> None:
-            try:
-                response = session.request(method, self._prefix + key, data=body, allow_redirects=False, stream=True)
-                outcome.append((response.status_code, self._read(response)))
-            except (OSError, ValueError) as error:
-                outcome.append(error)
+        def exchange() -> tuple[int, bytes]:
+            response = session.request(method, self._prefix + key, data=body, allow_redirects=False, stream=True)
+            return response.status_code, self._read(response)
 
-        self._allow_for(len(body or b""))
-        started, thread = time.monotonic(), threading.Thread(target=exchange, daemon=True)
-        thread.start()
-        while thread.is_alive() and time.monotonic() - started < self._seconds_left:
-            thread.join(_POLL_SECONDS)
-        self._seconds_left -= time.monotonic() - started
-        if not outcome:
-            raise ServerError("is too slow")
-        if isinstance(result := outcome[0], Exception):
-            reason = system_reason(result)
-            raise ServerError(f"cannot be reached ({reason})" if reason else "gave no proper answer")
-        self._seconds_left += _SECONDS_PER_ANSWER
-        return result
-
-    def _allow_for(self, size: int) -> None:
-        self._seconds_left += size / _SLOWEST_BYTES_PER_SECOND
+        self._patience.allow_for(len(body or b""))
+        try:
+            return self._patience.wait_for(exchange)
+        except (OSError, ValueError) as error:
+            reason = system_reason(error)
+            raise ServerError(f"cannot be reached ({reason})" if reason else "gave no proper answer") from None
 
     def _read(self, response: "requests.Response") -> bytes:
         received = bytearray()
         for piece in response.iter_content(_PIECE):
             received += piece
-            self._allow_for(len(piece))
+            self._patience.allow_for(len(piece))
             if len(received) > MOST_BYTES:
                 raise ValueError
         return bytes(received)

@@ -1,4 +1,4 @@
-"""A farm knows all bytes by their digest."""
+"""A blob is a file or a message as a farm stores it, under its digest and size."""
 
 import hashlib
 from typing import NamedTuple

@@ -20,7 +20,7 @@ from gencuda.remote.settings import AUTHORITY_VARIABLE, TOKEN_VARIABLE, FarmSett
 _API, _BYTE_STREAM = "/build.bazel.remote.execution.v2.", "/google.bytestream.ByteStream/"
 _PIECE_BYTES = 1 << 20
 _MOST_BATCHED_BYTES = 200_000
-"""An action has fewer than twenty blobs, so a batch stays below gRPC's usual limit of 4 MB."""
+"""A larger blob is streamed. An action has fewer than twenty, so a batch stays below gRPC's limit of 4 MB."""
 _TRANSFERS_AT_ONCE = 8
 _CALL_SECONDS, _SLOWEST_BYTES_PER_SECOND = 30, 100_000
 _EXECUTING = 3
@@ -58,10 +58,10 @@ class Connection:
         with self._errors_in_words():
             self._call("ActionCache/UpdateActionResult", request, "ActionResult")
 
-    def upload(self, blobs: Iterable[Blob]) -> None:
+    def upload(self, blobs: Iterable[Blob], *, even_if_there: bool = False) -> None:
         """Sends those that the farm lacks. It is asked each time, since it may have evicted any."""
         with self._errors_in_words():
-            missing = self._missing(blobs)
+            missing = list(blobs) if even_if_there else self._missing(blobs)
             if small := [blob for blob in missing if blob.size <= _MOST_BATCHED_BYTES]:
                 batch = [{"digest": blob.digest, "data": blob.contents()} for blob in small]
                 request = message("Blobs", instance=self._instance, blobs=batch)
@@ -70,7 +70,7 @@ class Connection:
                 ).responses:
                     self._check(answer.status)
             for blob in (blob for blob in missing if blob.size > _MOST_BATCHED_BYTES):
-                self._stream(blob)
+                self._stream(blob, even_if_there=even_if_there)
 
     def download(self, digest: Message) -> bytes:
         if not digest.size:
@@ -87,7 +87,7 @@ class Connection:
         return contents
 
     def execute(self, action: Blob, on_call: Callable[[Any], None], on_start: Callable[[], None]) -> Message:
-        """Returns the result. `on_call` gets each call, to cancel it by. `on_start` hears that a worker began."""
+        """Runs the action. `on_call` is given a handle that cancels it, and `on_start` hears that a worker began."""
         name, request = (
             "Execute",
             message("ExecuteRequest", instance=self._instance, action=action.digest, skip_cache_lookup=True),
@@ -118,7 +118,7 @@ class Connection:
         }
         return [blob for blob in by_hash.values() if blob.hash in missing]
 
-    def _stream(self, blob: Blob) -> None:
+    def _stream(self, blob: Blob, *, even_if_there: bool) -> None:
         """Stages that start together all lack the same tool, so a lock on its file lets only the first one send it."""
         name = f"{self._prefix}uploads/{uuid.uuid4()}/blobs/{blob.hash}/{blob.size}"
         with open(blob.source, "rb") if isinstance(blob.source, str) else io.BytesIO(blob.source) as file:
@@ -131,7 +131,7 @@ class Connection:
                 for at in range(0, blob.size, _PIECE_BYTES)
             )
             with self._transfers:
-                if self._missing([blob]):
+                if even_if_there or self._missing([blob]):
                     method = self._method(self._channel.stream_unary, _BYTE_STREAM + "Write", "Written")
                     method(pieces, timeout=_seconds_for(blob.size), metadata=self._metadata)
 
@@ -164,7 +164,7 @@ class Connection:
         what = "cannot be reached" if code == grpc.StatusCode.UNAVAILABLE else f"answered {code.name}"
         hints = [details, f"check {TOKEN_VARIABLE}" * (code in _DENIED)]
         hints += [f"a private authority's certificate goes into {AUTHORITY_VARIABLE}"] * (
-            "CERTIFICATE" in details.upper()
+            "CERTIFICATE" in details.upper() or "handshaker" in details
         )
         return FarmError(f"{what} ({'; '.join(filter(None, hints))})" if any(hints) else what)
 

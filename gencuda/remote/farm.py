@@ -69,7 +69,7 @@ class Farm:
         self.is_given_up = False
 
     def run(self, action: Action, folder: str, run_here: Callable[[], Result]) -> Result:
-        """The action's inputs and outputs all lie in `folder`."""
+        """Returns the action's result from the farm, or else from `run_here`. Its files all lie in `folder`."""
         with self._slots:
             trip, local = _Trip(), None
             self._trips.add(trip)
@@ -135,7 +135,9 @@ class Farm:
                 finally:
                     self._racing.release()
             trip.changed.wait(_POLL_SECONDS)
-        if trip.error:
+        if trip.error and trip.was_cached:  # One damaged result says nothing of the others.
+            self._here.note_fault(self._settings, str(trip.error))
+        elif trip.error:
             self._failed(str(trip.error))
         elif local and not trip.result:
             if self._last_progress < trip.left and not any(other.is_executing for other in list(self._trips)):
@@ -164,14 +166,24 @@ class Farm:
         return None if was_beaten.is_set() else local
 
     def _store(self, trip: _Trip, result: Result) -> None:
-        if trip.parcel and self._may_store and not self.is_given_up:
-            answer, blobs = trip.parcel.pack(result)
+        """Gives the farm's cache a result from here, and waits for that no longer than the patience."""
+        if not (parcel := trip.parcel) or not self._may_store or self.is_given_up:
+            return
+        (answer, blobs), problems = parcel.pack(result), ["is too slow"]
+
+        def send() -> None:
             try:
-                self._connection.upload(blobs)
-                self._connection.store_result(trip.parcel.key, answer)
+                self._connection.upload(blobs, even_if_there=trip.was_cached)
+                self._connection.store_result(parcel.key, answer)
+                problems.clear()
             except FarmError as error:
-                self._may_store = False
-                self._here.note_fault(self._settings, str(error), "this build sends it no results")
+                problems[0] = str(error)
+
+        (sending := threading.Thread(target=send, daemon=True)).start()
+        sending.join(max(self._settings.patience, 1))
+        for problem in problems[:1]:
+            self._may_store = False
+            self._here.note_fault(self._settings, problem, "this build sends it no results")
 
     def _failed(self, what: str, *, is_final: bool = False) -> None:
         if not self.is_given_up:

@@ -14,7 +14,7 @@ from gencuda.remote.blobs import Blob, FarmError
 from gencuda.remote.messages import Message, message
 
 _FILES = "gencuda-files-5c1e07b9"
-"""Tools write this folder's name into messages and line markers. No source holds it, so it can be changed back."""
+"""Tools write this name into messages and line markers. No source holds it, so ours can safely be put in its place."""
 _TOOLS, _LIBRARIES = "gencuda-tools", "gencuda-libraries"
 _LISTED_BY_LDD = re.compile(r"(?m)^\t(?:(\S+) => )?(/.*) \(0x")
 
@@ -71,7 +71,7 @@ class Parcel:
         return word.replace(f"{self._folder}/", f"{_FILES}/")
 
     def unpack(self, result: Message, download: Callable[[Message], bytes]) -> tuple[dict[str, bytes], Result]:
-        """Returns the outputs by their paths here. The result has a status if the action must run here after all."""
+        """Returns the outputs by their paths here. There are none if the tool failed."""
         printed = (result.stdout or download(result.stdout_digest)) + (result.stderr or download(result.stderr_digest))
         printed = printed.replace(*self._names)
         if result.exit_code:

@@ -11,7 +11,7 @@ ADDRESS_VARIABLE = "GENCUDA_REMOTE"
 JOBS_VARIABLE = "GENCUDA_REMOTE_JOBS"
 PLATFORM_VARIABLE = "GENCUDA_REMOTE_PLATFORM"
 RECORDED_VARIABLES = (ADDRESS_VARIABLE, JOBS_VARIABLE, PLATFORM_VARIABLE)
-"""Each stands for a flag. Those below are read on each build."""
+"""These do what the three --remote flags do. The variables below are never recorded."""
 TOKEN_VARIABLE = "GENCUDA_REMOTE_TOKEN"
 AUTHORITY_VARIABLE = "GENCUDA_REMOTE_CA"
 PATIENCE_VARIABLE = "GENCUDA_REMOTE_PATIENCE"
@@ -72,7 +72,7 @@ def read_farm_settings(recorded: Mapping[str, str], flags: Mapping[str, str]) ->
         raise ValueError(f"{PATIENCE_VARIABLE} takes a number of seconds, not '{patience}'")
     if not ((token := given.get(TOKEN_VARIABLE, "").strip()).isascii() and token.isprintable()):
         raise ValueError(f"{TOKEN_VARIABLE} holds a character that cannot be sent")
-    is_read_only()  # A slip in it is told now.
+    is_read_only()  # This raises now if that variable is wrong, and not in the middle of a build.
     platform = _properties(given.get(PLATFORM_VARIABLE, ""))
     return FarmSettings(address, target, instance, is_secure, int(jobs), platform, token, float(patience))
 

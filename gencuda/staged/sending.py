@@ -8,11 +8,11 @@ from gencuda.staged.plan import Plan, Stage, Tool
 
 _WORTH_A_TRIP_SECONDS = 0.5
 _WORTH_A_TRIP_BYTES = {Tool.CUDAFE: 3_000_000, Tool.CICC: 0, Tool.PTXAS: 50_000}
-"""These judge a stage that has never been timed. The length of its text says nothing of how long cicc takes."""
+"""A stage with smaller inputs runs here. Their size says nothing of cicc, which is judged by its last time."""
 
 
 def can_be_sent(plan: Plan, stage: Stage, action: Action) -> bool:
-    """Debug information and the forms for link-time optimisation name the folder that the tool ran in."""
+    """Tells whether a worker would give the same bytes. Debug information and LTO code name the tool's folder."""
     if stage.tool not in _WORTH_A_TRIP_BYTES or plan.has_device_lines or {"-lto", "-olto"} & set(action.arguments):
         return False
     if plan.host_keeps_positions and not plan.folder.isascii():  # A line marker may spell such a name with escapes.
@@ -23,12 +23,12 @@ def can_be_sent(plan: Plan, stage: Stage, action: Action) -> bool:
     return True
 
 
-def with_all_inputs(plan: Plan, action: Action) -> Action:
-    """A focus gives cicc a text that is not among the plan's files. A worker gives ptxas one thread."""
+def for_a_worker(plan: Plan, action: Action) -> Action:
+    """Returns the action with nothing left open: a focus's text is among its inputs, and it has one thread."""
     texts = (word for word in action.arguments if word.startswith(plan.folder) and word.endswith(".ii"))
     *arguments, last = action.arguments
     return action._replace(
-        arguments=(*arguments, last + "1" * bool(action.most_threads)), inputs=tuple({*action.inputs, *texts})
+        arguments=(*arguments, f"{last}1" if action.most_threads else last), inputs=tuple({*action.inputs, *texts})
     )
 
 

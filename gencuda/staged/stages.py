@@ -16,7 +16,7 @@ from gencuda.execute.plans import PlanRun
 from gencuda.execute.processes import ToolFailedError
 from gencuda.staged.plan import Plan, Stage, Tool
 from gencuda.staged.positions import without_positions
-from gencuda.staged.sending import can_be_sent, is_worth_the_trip, with_all_inputs
+from gencuda.staged.sending import can_be_sent, for_a_worker, is_worth_the_trip
 
 ASKING_FOR_THE_ARCH = (b"nvvm_reflect", b"nvvm.reflect")
 """Code can learn its arch from cicc through this, and then the same text does not give the same PTX."""
@@ -75,7 +75,7 @@ class Stages:
     def _here_or_on_the_farm(self, stage: Stage, action: Action, here: Callable[[], Result]) -> Result:
         if not (farm := self.step.session.farm) or not farm.is_working or not can_be_sent(self.plan, stage, action):
             return here()
-        key, whole = digest("seconds", self.step.output, str(stage)), with_all_inputs(self.plan, action)
+        key, whole = digest("seconds", self.step.output, str(stage)), for_a_worker(self.plan, action)
         is_sent = is_worth_the_trip(stage, whole, self.cache.get_local(key))
         result = farm.run(whole, self.plan.folder, here) if is_sent else here()
         if result.seconds and not result.status:

@@ -1,6 +1,7 @@
 """The cache in an S3 bucket, on MinIO. Every test names its endpoint and keys, so nothing leaves loopback."""
 
 import os
+import signal
 import socket
 import subprocess
 import time
@@ -71,13 +72,21 @@ def test_a_bucket_is_shared_and_each_fault_costs_one_note(project, minio, tmp_pa
     monkeypatch.setenv("AWS_METADATA_ENDPOINT", minio[0])
     keys["AWS_ENDPOINT_URL"] = minio[0]
     project.write(C_PROJECT)
-    for variables, outcome in ((keys, "ran"), ({"AWS_PROFILE": "ci"}, "cached")):
+    from_a_windows_file = {name: f"{value}\r" for name, value in keys.items()}
+    for variables, outcome in ((from_a_windows_file, "ran"), ({"AWS_PROFILE": "ci"}, "cached")):
         printed, found = on_a_new_machine(**variables)
         assert "note" not in printed and found == {outcome}
     assert len(list((tmp_path / "minio/team/gencuda").glob("2-*"))) >= 4
     notes = [on_a_new_machine(**keys | {"AWS_SECRET_ACCESS_KEY": f"not-{SECRET}"})[0]]
-    notes.append(on_a_new_machine("s3://missing", **keys)[0])
+    notes.append(on_a_new_machine("s3://missing", **keys, GENCUDA_CACHE_READ_ONLY="1")[0])
+    notes.append(on_a_new_machine(**keys | {"AWS_ENDPOINT_URL": minio[0].removeprefix("http://")})[0])
+    minio[1].send_signal(signal.SIGSTOP)
+    notes.append(on_a_new_machine(**keys)[0])
     minio[1].kill()
     notes.append(on_a_new_machine(**keys)[0])
-    for printed, words in zip(notes, ("denied access", "no such bucket", "cannot be used"), strict=True):
+    for printed, words in zip(
+        notes,
+        ("SignatureDoesNotMatch", "NoSuchBucket", "must start with http", "is too slow", "cannot be reached"),
+        strict=True,
+    ):
         assert printed.count("note: ") == printed.count(words) == 1, printed

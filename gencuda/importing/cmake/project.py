@@ -150,6 +150,9 @@ class CMakeProject:
         listed = self._copy.run([self.cache["CMAKE_COMMAND"], "--help-property-list"], self.build, os.environ).stdout
         return re.compile("|".join(re.sub(r"<[\w-]+>", r"\\w+", name) for name in os.fsdecode(listed).split()))
 
+    def installs_folder(self, place: str) -> bool:
+        return os.path.isdir(f"{self._trial_install}{self.prefix}/{place}")
+
     def installed_from(self, folder: str, place: str) -> list[tuple[str, str]]:
         """Returns the files below a folder that CMake installs at `place`, each with its path there."""
         there = f"{self._trial_install}{self.prefix}/{place}"

@@ -71,9 +71,10 @@ def _list_what_a_copy_lacks(draft: Draft, files: list[tuple[str, str]], folders:
             draft.leave("the COMPATIBILITY of {}: gencuda's is SameMajorVersion", os.path.basename(words[0]))
     for name in (name for path, name in files if os.path.islink(path)):
         draft.leave("that {} is installed as a link", name)
-    for top, _ in folders:
+    for top, place in folders:
         for folder in (folder for folder, inner, names in os.walk(top) if not inner and not names):
-            draft.leave("that CMake installs the empty folder {}", folder)
+            if project.installs_folder(f"{place}/{os.path.relpath(folder, top)}"):
+                draft.leave("that CMake installs the empty folder {}", folder)
 
 
 def _carry_target(draft: Draft, name: str, place: str) -> None:

@@ -88,7 +88,7 @@ def _list_what_their_folders_hold(draft: Draft, tests: list[dict[str, Any]]) -> 
             by_fixture[fixture].add(_folder_of(draft, test))
     for fixture in (name for name, own in by_fixture.items() if len(own) > 1 and own & folders):
         draft.leave("that the tests of the fixture {} run in different folders", fixture)
-    carried = {path for path, _ in draft.generated_as}
+    carried = {*(path for path, _ in draft.generated_as), *project.owner_of}
     for call in (call for call in project.calls if call.command == "file" and project.is_its_own(call)):
         count = {"WRITE": 2, "TOUCH": None, "MAKE_DIRECTORY": None}.get(call.arguments[0], 1)
         for path in (project.output_of(call, name) for name in call.arguments[1:count]):

@@ -209,8 +209,9 @@ def test_an_editable_install_follows_the_variable_and_a_wheel_refuses_it(project
     project.write(SOURCES | files).manifest(manifest)
     (environment := Environment(tmp_path / "venv")).install(built(project, "build_editable"))
     for focus in ("scale<2>", "scale<2>", ""):
-        said = project.run(environment.python, "-I", "-c", "import my_op", env={"GENCUDA_FOCUS": focus}).err
-        (library,) = project.root.glob("build/editable-*/**/_C*.so")
+        code = "import my_op; print(my_op._C.__file__)"
+        _, printed, said = project.run(environment.python, "-I", "-c", code, env={"GENCUDA_FOCUS": focus})
+        library = project / printed.strip()
         assert (NOTE in said) == (b"gencuda-left-out" in library.read_bytes()) == bool(focus)
     code = "import gencuda.backend as backend; backend.build_wheel('.', {'focus': 'scale<2>'})"
     done = project.run(sys.executable, "-c", code, env={"PYTHONPATH": str(tools.REPOSITORY)}, status=None)

@@ -149,7 +149,8 @@ class _Test:
         if not self._command:
             raise NotCarriedError("CTest does not find its program")
         program, others = self._command[0], list(map(self._word, self._command[1:]))
-        is_a_tool = is_on_path(program) and not self._draft.is_the_projects(program)
+        is_cmake = program == self._draft.project.cache["CMAKE_COMMAND"]  # pip's lies behind a script on PATH.
+        is_a_tool = is_cmake or (is_on_path(program) and not self._draft.is_the_projects(program))
         first = os.path.basename(program) if is_a_tool else self._word(program)
         keys: Keys = {"command": [first, *others]} if first != "$(out)" else {"args": others} if others else {}
         if not is_within(self._folder, self._draft.project.build):

@@ -84,7 +84,7 @@ def _store(url: str) -> Any:
 
 
 def _aws_profile() -> dict[str, str]:
-    """obstore reads AWS's variables, but not the files that `aws configure` writes. The variables win."""
+    """Returns the settings in the files of `aws configure`, which obstore does not read. Variables win over them."""
     profile, found = os.environ.get("AWS_PROFILE") or "default", dict[str, str]()
     files = (
         (

@@ -19,7 +19,7 @@ _PATIENCE_SECONDS = 3
 _SLOWEST_BYTES_PER_SECOND = 500_000
 """A step waits for the server for its patience, and for as long as its bytes would take at this speed."""
 _SECONDS_PER_ANSWER = 0.2
-"""Each answer earns it this much more, so that a distant server is not taken for a slow one."""
+"""Each answer adds this much to the patience, so that a distant server is not taken for a slow one."""
 _POLL_SECONDS = 0.1
 _PIECE = 1 << 16
 _Answer = TypeVar("_Answer")
@@ -34,12 +34,12 @@ class RefusalError(ServerError):
 
 
 class TooLargeError(RefusalError):
-    """It said so of this one entry alone."""
+    """The server refused one entry for its size, and may still take others."""
 
 
 @functools.cache
 def use_installed_packages() -> None:
-    """Steps start without them, since most need none."""
+    """Puts the installed packages on the path. Steps start without them, since most need none."""
     if sys.flags.no_site:
         site.main()
 
@@ -62,7 +62,10 @@ class Patience:
         self._seconds_left += size / _SLOWEST_BYTES_PER_SECOND
 
     def wait_for(self, exchange: Callable[[], _Answer]) -> _Answer:
-        """Uses a thread, since a socket's timeout covers neither looking up a name nor an answer that trickles."""
+        """Returns the exchange's answer, or raises ServerError once the patience is spent.
+
+        It uses a thread, since a socket's timeout covers neither looking up a name nor an answer that trickles.
+        """
         answers: list[_Answer] = []
         errors: list[BaseException] = []
 

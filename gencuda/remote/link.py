@@ -20,7 +20,7 @@ class Link:
         self.settings, self._here = settings, here
         self._farm: Farm | None = None
         self._connecting = threading.Lock()
-        self._is_broken = here.notes.has_noted(TOPIC)  # Under the launcher, an earlier compile may have found so.
+        self._is_broken = here.notes.has_noted(TOPIC)  # Under the launcher, an earlier compile may have failed.
 
     @property
     def is_working(self) -> bool:
